@@ -1,0 +1,22 @@
+"""What both backends share."""
+
+from numpy._core._multiarray_umath import __cpu_features__
+
+from textgan_tf.backend import Tensor
+
+
+class AllRows:
+    """The rows to compute when shapes must be static: all of them.
+
+    Callers mask the rows they did not ask for, so that a backend may keep or skip them.
+    """
+
+    def take(self, full: Tensor) -> Tensor:
+        return full
+
+    def restore(self, taken: Tensor, fill: float = 0) -> Tensor:
+        return taken
+
+
+def cpu_has_bfloat16() -> bool:
+    return bool(__cpu_features__.get("AVX512BF16"))

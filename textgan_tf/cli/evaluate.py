@@ -1,0 +1,59 @@
+"""Score a run, score anybody's samples, or make the paper's Table 1.
+
+DIR                                   also writes DIR/report/
+--samples FILE --references FILE      needs no TensorFlow
+--table1 [data and preset flags]      trains what is missing
+"""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from textgan_tf.cli.flags import Parser
+from textgan_tf.console import say
+from textgan_tf.decoding.rule import Rule
+from textgan_tf.errors import UserError
+
+
+def main(arguments: Sequence[str], program: str) -> None:
+    parser = Parser(program.format("evaluate"), __doc__)
+    add = parser.add_argument
+    add("run", nargs="?", metavar="DIR", help="a run folder")
+    for name, doc in (
+        ("--samples", "sentences to score"),
+        ("--references", "real sentences [for DIR, its test text]"),
+        ("--train", "the training text, for the copied share of --samples"),
+    ):
+        add(name, nargs="+", type=Path, metavar="FILE", help=doc)
+    add("-n", type=int, help="how many sentences DIR writes [10000]")
+    add("--split", choices=("test", "valid"), help="DIR's references; tune on valid [test]")
+    add("--bleu", choices=("sentence", "corpus"), help="mean of sentences, or corpus [sentence]")
+    add("--encoder", metavar="DIR", help="the run whose features KDE and Fréchet distance use")
+    add("--json", action="store_true", help="print one JSON object")
+    add("--table1", action="store_true", help="compare all the models of the paper")
+    add("--seeds", type=int, metavar="N", help="train each row of Table 1 this many times [1]")
+    add("--out", metavar="DIR", help="where reports go [runs/table1, or DIR/report]")
+    parser.add_settings("decoding, for DIR", [Rule])
+    parser.add_training_flags()
+    given = parser.given(arguments)
+    as_json, is_table = given.pop("json", False), given.pop("table1", False)
+    if is_table + ("run" in given) + ("samples" in given) != 1:
+        raise UserError("give one of: a run folder, --samples with --references, or --table1")
+
+    from textgan_tf.report.tables import terminal_scores, terminal_table
+
+    if is_table:
+        from textgan_tf.report.table1 import table1
+
+        given.setdefault("out", Path("runs", "table1"))
+        result = table1(**given)
+    else:
+        from textgan_tf.evaluation import evaluate
+
+        if "run" in given and not as_json:
+            given.setdefault("out", Path(given["run"], "report"))
+        result = evaluate(**given)
+    show = terminal_table if is_table else terminal_scores
+    print(json.dumps(result) if as_json else show(result), flush=True)
+    if "out" in given:
+        say(f"report: {Path(given['out'], 'report.html')}")

@@ -1,0 +1,46 @@
+"""Train a model.
+
+--model textgan_mmd                       the built-in corpus, in a few minutes
+--model vae --data my.txt --out runs/my   your own sentences, one a line
+--resume runs/my                          carry on after an interruption
+"""
+
+import shlex
+from collections.abc import Sequence
+
+from textgan_tf import registry
+from textgan_tf.cli.flags import Parser
+from textgan_tf.console import say
+
+
+def main(arguments: Sequence[str], program: str) -> None:
+    parser = Parser(program.format("train"), __doc__)
+    parser.add_argument("--model", dest="name", help="which model; see --list")
+    parser.add_argument("--list", action="store_true", help="list the models")
+    parser.add_argument("--out", metavar="DIR", help="the run folder [runs/NAME]")
+    parser.add_argument("--overwrite", action="store_true", help="replace the run in --out")
+    parser.add_argument("--resume", metavar="DIR", help="continue this run")
+    parser.add_argument("--share", metavar="DIR", help="reuse stages that other runs left here")
+    parser.add_training_flags()
+    hosts = parser.add_argument_group("several hosts (with --backend jax)")
+    hosts.add_argument("--coordinator", metavar="HOST:PORT", help="where process 0 listens")
+    hosts.add_argument("--processes", type=int, metavar="N", help="how many take part")
+    hosts.add_argument("--process-id", type=int, metavar="I", help="this one's number, from 0")
+    given = parser.given(arguments)
+    if given.pop("list", False):
+        for name in registry.list_models():
+            print(f"{name:16}{registry.find(name).summary}")
+        return
+
+    from textgan_tf.training.session import train
+
+    model = train(**given)
+    if given.get("process_id"):
+        return
+    print(*model.generate(10), sep="\n", flush=True)
+    folder = model.folder.path
+    quoted = shlex.quote(str(folder))
+    say(f"\nSaved in {folder}. Next:\n  {program.format('generate')} {quoted} -n 20")
+    if "encoder" in model.networks:
+        say(f"  {program.format('generate')} {quoted} --interpolate")
+    say(f"  {program.format('evaluate')} {quoted}\n  tensorboard --logdir {quoted}")

@@ -1,0 +1,96 @@
+"""Encoded sentences, and their order in training: a pure function of seed, stream and step."""
+
+import functools
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from textgan_tf.data import UNKNOWN
+from textgan_tf.data.sources import Examples
+from textgan_tf.data.text import Ragged
+from textgan_tf.data.vocabulary import Vocabulary
+
+Batch = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    vocabulary: Vocabulary
+    rows: Ragged
+    groups: np.ndarray
+    labels: np.ndarray
+    inputs: Ragged | None = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @classmethod
+    def of(cls, examples: Examples, vocabulary: Vocabulary) -> "Dataset":
+        inputs = None if examples.inputs is None else vocabulary.encode(examples.inputs)
+        labels = vocabulary.labels.numbered(examples.columns, len(examples))
+        return cls(vocabulary, vocabulary.encode(examples.text), examples.groups, labels, inputs)
+
+    def take(self, rows: np.ndarray) -> "Dataset":
+        inputs = None if self.inputs is None else self.inputs.take(rows)
+        taken = self.rows.take(rows)
+        return Dataset(self.vocabulary, taken, self.groups[rows], self.labels[rows], inputs)
+
+    def fitting(self) -> "Dataset":
+        """Without the sentences that are too long for a batch."""
+        fits = self.rows.lengths <= self.vocabulary.longest
+        if self.inputs is not None:
+            fits &= self.inputs.lengths <= self.vocabulary.longest
+        return self if fits.all() else self.take(fits)
+
+    def known_only(self) -> "Dataset":
+        """Without unknown words, in each source where that leaves a tenth of the sentences."""
+        known = self.rows.sums((self.rows.ids == UNKNOWN).astype(np.int32)) == 0
+        too_few = np.bincount(self.groups, known) < 0.1 * np.bincount(self.groups)
+        return self.take(known | too_few[self.groups])
+
+    def batch(self, rows: np.ndarray) -> Batch:
+        width = self.vocabulary.width
+        batch = {"tokens": self.rows.padded(rows, width)}
+        if self.vocabulary.labels:
+            batch["labels"] = self.vocabulary.labels.one_hot(self.labels[rows])
+        if self.inputs is not None:
+            batch["inputs"] = self.inputs.padded(rows, width)
+        return batch
+
+    def chunks(self, size: int) -> list[Batch]:
+        """Every sentence once, in order."""
+        rows = np.arange(len(self))
+        return [self.batch(rows[first : first + size]) for first in range(0, len(self), size)]
+
+
+def stream(seed: int, name: str, *numbers: int) -> np.random.Generator:
+    return np.random.default_rng([seed, zlib.crc32(name.encode()), *numbers])
+
+
+class Shuffler:
+    """Deals the groups in turn, each from its own order that is new every epoch."""
+
+    def __init__(self, dataset: Dataset, batch_size: int, seed: int, name: str) -> None:
+        self.dataset, self.batch_size = dataset, batch_size
+        groups = [np.flatnonzero(dataset.groups == group) for group in np.unique(dataset.groups)]
+        self.sizes = [len(members) for members in groups]
+
+        @functools.lru_cache(2 * len(groups))
+        def order(group: int, epoch: int) -> np.ndarray:
+            return stream(seed, f"{name} order", group, epoch).permutation(groups[group])
+
+        self.order = order
+
+    def __call__(self, step: int) -> Batch:
+        return self.dataset.batch(self.rows(step))
+
+    def rows(self, step: int) -> np.ndarray:
+        places = np.arange(step * self.batch_size, (step + 1) * self.batch_size)
+        turns, groups = np.divmod(places, len(self.sizes))
+        epochs, within = np.divmod(turns, np.take(self.sizes, groups))
+        rows = np.empty(self.batch_size, np.int64)
+        for group, epoch in set(zip(groups.tolist(), epochs.tolist(), strict=True)):
+            chosen = (groups == group) & (epochs == epoch)
+            rows[chosen] = self.order(group, epoch)[within[chosen]]
+        return rows

@@ -1,0 +1,107 @@
+"""Training, validation and test text, with the vocabulary that encodes it."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+import regex
+
+from textgan_tf.config import Config
+from textgan_tf.data import UNKNOWN
+from textgan_tf.data.batches import Dataset
+from textgan_tf.data.labels import MOST_COMBINATIONS, Labels
+from textgan_tf.data.sources import FILE_LABEL, Examples, Sources, read_splits
+from textgan_tf.data.text import Text, digest, scramble
+from textgan_tf.data.vocabulary import Vocabulary, choose_words
+from textgan_tf.errors import UserError
+
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+
+
+@dataclass(frozen=True)
+class Corpus:
+    vocabulary: Vocabulary
+    train: Dataset
+    valid: Dataset  # an equal share of each source, `validation_size` at most
+    splits: dict[str, Examples]  # whole, before any sentence was dropped for its length
+    report: list[str]
+
+    @property
+    def train_hashes(self) -> np.ndarray:
+        return np.unique(self.splits["train"].text.hashes)
+
+    @property
+    def digests(self) -> dict[str, str]:
+        return {name: examples_digest(examples) for name, examples in self.splits.items()}
+
+
+def examples_digest(examples: Examples) -> str:
+    labels = [np.unique(cells, return_inverse=True)[1] for cells in examples.columns.values()]
+    return digest(*(side.hashes for side in examples.sides), examples.groups, *labels)
+
+
+def load_corpus(sources: Sources, config: Config, vocabulary: Vocabulary | None = None) -> Corpus:
+    """Read and split the text. Given a `vocabulary`, keep it instead of building one."""
+    report: list[str] = []
+    splits = read_splits(sources, config, report)
+    train = splits["train"]
+    _check_tokens_suit(train.text, config)
+    fitting = train.take(_which_fit([side.rows.lengths for side in train.sides], config))
+    if vocabulary is None:
+        words = choose_words(fitting.sides, config.vocab_size, config.tokens)
+        labels = _labels_of(fitting, config)
+        vocabulary = Vocabulary(words, config.max_length, config.tokens, config.keep_case, labels)
+        rows = [vocabulary.encode(side).lengths for side in fitting.sides]
+        longest = np.max(rows, axis=0)[_which_fit(rows, config)].max()
+        vocabulary = dataclasses.replace(vocabulary, longest=int(longest))
+    dataset = Dataset.of(fitting, vocabulary).fitting()
+    valid = Dataset.of(equal_shares(splits["valid"], config.validation_size), vocabulary)
+
+    summary = f"kept {len(dataset):,} training sentences"
+    if dropped := len(train) - len(dataset):
+        summary += f", dropped {dropped:,} longer than {vocabulary.longest} tokens (--max-length)"
+    report += [
+        f"{summary}; {len(splits['valid']):,} to validate, {len(splits['test']):,} to test",
+        f"{len(vocabulary.words):,} {config.tokens} tokens cover"
+        f" {np.mean(dataset.rows.ids != UNKNOWN):.1%} of the training text",
+        *(f"labels of {name}: {', '.join(v)}" for name, v in vocabulary.labels.values.items()),
+    ]
+    return Corpus(vocabulary, dataset, valid, splits, report)
+
+
+def equal_shares(examples: Examples, count: int) -> Examples:
+    """Up to `count` sentences, in a fixed shuffled order that takes the sources in turn."""
+    order = np.lexsort((scramble(np.arange(len(examples), dtype=np.uint64)), examples.groups))
+    sorted_groups = examples.groups[order]
+    turn = np.arange(len(order)) - np.searchsorted(sorted_groups, sorted_groups)
+    return examples.take(order[np.argsort(turn, kind="stable")][:count])
+
+
+def _which_fit(lengths: list[np.ndarray], config: Config) -> np.ndarray:
+    """Which examples fit on every side. Most must."""
+    longest = np.max(lengths, axis=0)
+    fits = longest <= config.max_length
+    if fits.mean() < 0.5:
+        raise UserError(
+            f"{np.mean(~fits):.0%} of the lines have more than {config.max_length} tokens: cut"
+            f" prose with --split-sentences, or pass --max-length {np.quantile(longest, 0.95):.0f}"
+        )
+    return fits
+
+
+def _labels_of(examples: Examples, config: Config) -> Labels:
+    sizes = np.bincount(examples.groups)
+    by_file = FILE_LABEL in examples.columns and not config.label_columns
+    if by_file and not 2 <= np.count_nonzero(sizes) <= MOST_COMBINATIONS:
+        return Labels()
+    return Labels.found_in(examples.columns, 1 / sizes[examples.groups])
+
+
+def _check_tokens_suit(text: Text, config: Config) -> None:
+    if config.tokens == "char":
+        return
+    sample = text.rows.ids[:: len(text.rows.ids) // 5000 + 1]
+    tokens = [text.words[token] for token in sample]
+    unspaced = [len(token) for token in tokens if _UNSPACED.match(token)]
+    if sum(unspaced) > 0.5 * sum(map(len, tokens)) and np.mean(unspaced) > 3.5:
+        raise UserError("this text has no spaces between its words; pass --tokens char")

@@ -1,0 +1,158 @@
+"""Where a run's text comes from, and its division into training, validation and test."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from textgan_tf.config import Config
+from textgan_tf.data.builtin import state_of_the_union
+from textgan_tf.data.read import Given, Source, as_sources, read_text, require_text, source_name
+from textgan_tf.data.text import Text, scramble
+from textgan_tf.errors import UserError
+
+HELD_OUT_SHARE = 0.05
+FEWEST_TO_SPLIT = 200
+FILE_LABEL = "file"
+
+
+@dataclass(frozen=True)
+class Sources:
+    """With no `data`, the built-in corpus. The `*_target` files make pairs, line by line."""
+
+    data: list[Source] = field(default_factory=list)
+    valid: list[Source] = field(default_factory=list)
+    test: list[Source] = field(default_factory=list)
+    target_data: list[Source] = field(default_factory=list)
+    valid_target: list[Source] = field(default_factory=list)
+    test_target: list[Source] = field(default_factory=list)
+
+    @classmethod
+    def taken_from(cls, arguments: dict[str, Any]) -> "Sources":
+        """Remove the data arguments from `arguments`."""
+        given: dict[str, Given] = {name: arguments.pop(name, None) for name in SOURCE_NAMES}
+        return cls(**{name: as_sources(value) for name, value in given.items()})
+
+    def to_json(self) -> dict[str, list[str | None]]:
+        """Absolute paths. Sentences given from Python are not recorded, and stand as null."""
+        return {
+            name: [str(s.absolute()) if isinstance(s, Path) else None for s in getattr(self, name)]
+            for name in SOURCE_NAMES
+        }
+
+    def or_recorded(self, recorded: dict[str, list[str | None]]) -> "Sources":
+        """Fill what was not given from a run folder's record."""
+        filled = {}
+        for name in SOURCE_NAMES:
+            if not getattr(self, name):
+                if None in recorded[name]:
+                    raise UserError(f"this run's {name} was a Python list; give it again")
+                filled[name] = [Path(path) for path in recorded[name] if path]
+        return dataclasses.replace(self, **filled)  # type: ignore[arg-type]
+
+
+SOURCE_NAMES = [source.name for source in dataclasses.fields(Sources)]
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Sentences, with what is known about each."""
+
+    text: Text
+    groups: np.ndarray  # which source it is from
+    columns: dict[str, np.ndarray]
+    inputs: Text | None = None  # for pairs: what `text` answers or translates
+
+    def __len__(self) -> int:
+        return len(self.text)
+
+    @property
+    def sides(self) -> list[Text]:
+        return [self.text] if self.inputs is None else [self.text, self.inputs]
+
+    def take(self, rows: np.ndarray) -> "Examples":
+        if rows.dtype == bool and rows.all():
+            return self
+        columns = {name: cells[rows] for name, cells in self.columns.items()}
+        inputs = None if self.inputs is None else self.inputs.take(rows)
+        return Examples(self.text.take(rows), self.groups[rows], columns, inputs)
+
+
+def read_examples(
+    sources: Sequence[Source], targets: Sequence[Source], config: Config, report: list[str]
+) -> Examples:
+    """Read sources, or pairs of them, and drop the blank lines."""
+    names = config.label_columns
+    texts, cells = zip(*(read_text(source, config, names) for source in sources), strict=True)
+    for text, source in zip(texts, sources, strict=True):
+        require_text(text, source)
+    groups = np.repeat(np.arange(len(texts), dtype=np.int32), [len(text) for text in texts])
+    columns = {name: np.concatenate([c[at] for c in cells]) for at, name in enumerate(names)}
+    if config.labels_by_file and not names:
+        columns[FILE_LABEL] = np.array(_file_labels(sources), object)[groups]
+    examples = Examples(Text.concatenate(texts), groups, columns)
+    if targets:
+        answers = [read_text(target, config)[0] for target in targets]
+        _check_aligned(sources, texts, targets, answers)
+        examples = Examples(Text.concatenate(answers), groups, columns, examples.text)
+    filled = np.all([side.rows.lengths > 0 for side in examples.sides], axis=0)
+    if not filled.all():
+        report.append(f"skipped {np.sum(~filled):,} blank lines")
+    return examples.take(filled)
+
+
+def _file_labels(sources: Sequence[Source]) -> list[str]:
+    """`books.train.txt` is "books"; where that does not tell the files apart, more of the path."""
+    paths = [Path(source_name(source).casefold()) for source in sources]
+    options = (
+        [path.name.partition(".")[0] for path in paths],
+        [path.absolute().parent.name for path in paths],
+        [path.name for path in paths],
+    )
+    fallback = [str(number) for number in range(1, len(paths) + 1)]
+    return next((names for names in options if len(set(names) - {""}) == len(paths)), fallback)
+
+
+def _check_aligned(
+    sources: Sequence[Source], texts: Sequence[Text], targets: Sequence[Source], answers: list[Text]
+) -> None:
+    if len(sources) != len(targets):
+        raise UserError(f"pairs need a target for each file: got {len(sources)} and {len(targets)}")
+    for source, text, target, answer in zip(sources, texts, targets, answers, strict=True):
+        if len(text) != len(answer):
+            raise UserError(
+                f"{source_name(source)} has {len(text):,} lines but {source_name(target)} has"
+                f" {len(answer):,}; pairs need files of equal length"
+            )
+
+
+def read_splits(sources: Sources, config: Config, report: list[str]) -> dict[str, Examples]:
+    """Hold out by a hash of the sentence, so copies stay together whatever the seed or order."""
+    data = sources.data or [state_of_the_union()]
+    train = read_examples(data, sources.target_data, config, report)
+    given = {
+        "valid": (sources.valid, sources.valid_target),
+        "test": (sources.test, sources.test_target),
+    }
+    keys = train.sides[-1].hashes
+    can_split = len(np.unique(keys[:1_000_000])) >= FEWEST_TO_SPLIT
+    slots = scramble(keys) % round(1 / HELD_OUT_SHARE)
+    splits, kept = {}, np.ones(len(train), bool)
+    for slot, (name, (files, targets)) in enumerate(given.items()):
+        if files and bool(targets) != bool(sources.target_data):
+            raise UserError(f"--{name}-target goes with --{name} exactly when there are pairs")
+        if files:
+            splits[name] = read_examples(files, targets, config, report)
+            if shared := np.isin(splits[name].sides[-1].hashes, keys).sum():
+                report.append(f"{shared:,} of the --{name} sentences are also in --data")
+        elif can_split and np.any(slots == slot):
+            splits[name] = train.take(slots == slot)
+            kept &= slots != slot
+    train = train.take(kept)
+    if len(splits) < len(given):
+        what = "validating" if "valid" not in splits else "testing"
+        report.append(f"too small to hold sentences out: {what} on the training text")
+    return {"train": train} | {name: splits.get(name, train) for name in given}

@@ -1,0 +1,81 @@
+"""What a model reads and writes: its tokens, its longest sentence and its labels."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from textgan_tf.data import SPECIALS, UNKNOWN, wordpiece
+from textgan_tf.data.labels import Labels
+from textgan_tf.data.text import Ragged, Text
+from textgan_tf.data.tokenize import Tokenizer
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    words: list[str]
+    longest: int
+    tokens: str = "word"
+    keep_case: bool = False
+    labels: Labels = field(default_factory=Labels)
+
+    def __len__(self) -> int:
+        return SPECIALS + len(self.words)
+
+    @property
+    def width(self) -> int:
+        """Of a batch: the longest sentence and its end token."""
+        return self.longest + 1
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return Tokenizer.named(self.tokens, self.keep_case)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Vocabulary":
+        return cls(**saved | {"labels": Labels(**saved["labels"])})
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {word: number for number, word in enumerate(self.words, SPECIALS)}
+
+    def encode(self, text: Text) -> Ragged:
+        if self.tokens != "wordpiece":
+            ids = np.array([self._ids.get(word, UNKNOWN) for word in text.words], np.int32)
+            return Ragged(ids[text.rows.ids], text.rows.lengths)
+        pieces = wordpiece.cut(text.words, self.words).take(text.rows.ids)
+        return Ragged(pieces.ids, text.rows.sums(pieces.lengths))
+
+    def batch(self, sentences: Iterable[str]) -> np.ndarray:
+        """Sentences as a padded (count, width) array; longer ones are cut."""
+        rows = self.encode(Text.from_lines(sentences, self.tokenizer))
+        return rows.padded(np.arange(len(rows)), self.width)
+
+    def decode(self, batch: np.ndarray, prefix: str = "") -> list[str]:
+        """Rows of ids as readable text, each after `prefix`. Special tokens write nothing."""
+        tokenizer, sentences = self.tokenizer, []
+        lead = tokenizer.split(prefix)
+        for row in batch[:, : max(self.longest - len(lead), 0)].tolist():
+            tokens = lead + [self.words[token - SPECIALS] for token in row if token >= SPECIALS]
+            words = wordpiece.merge(tokens) if self.tokens == "wordpiece" else tokens
+            sentences.append(tokenizer.join(words))
+        return sentences
+
+
+def choose_words(texts: Sequence[Text], size: int, tokens: str) -> list[str]:
+    """The commonest tokens, ties in alphabetical order; or subwords learned from them."""
+    counts: dict[str, int] = {}
+    for text in texts:
+        seen = np.bincount(text.rows.ids, minlength=len(text.words))
+        for word, count in zip(text.words, seen.tolist(), strict=True):
+            if count:
+                counts[word] = counts.get(word, 0) + count
+    ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+    if tokens == "wordpiece":
+        return wordpiece.learn(ranked, size)
+    return [word for word, _ in ranked[:size]]

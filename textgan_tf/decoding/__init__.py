@@ -1,0 +1,1 @@
+"""From codes to sentences: argmax, sampling, soft-argmax and roll-outs."""

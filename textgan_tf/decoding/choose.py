@@ -1,0 +1,57 @@
+"""Picking words from logits, without sorting the whole vocabulary."""
+
+from keras import ops
+
+from textgan_tf.backend import Tensor
+from textgan_tf.networks.generator import WORDS_PER_BLOCK
+from textgan_tf.networks.parts import flatten_time, look_up
+
+
+def _in_blocks(scores: Tensor) -> Tensor:
+    blocks = scores.shape[1] // WORDS_PER_BLOCK
+    return ops.reshape(ops.cast(scores, "float32"), (-1, blocks, WORDS_PER_BLOCK))
+
+
+def _blocks_at(blocks: Tensor, chosen: Tensor) -> Tensor:
+    first = ops.arange(ops.shape(chosen)[0], dtype="int32")[:, None] * blocks.shape[1]
+    return look_up(flatten_time(blocks), first + chosen)
+
+
+def top_words(logits: Tensor, count: int) -> Tensor:
+    """The ids of the `count` best words. They lie in the `count` blocks with the best maxima."""
+    blocks = _in_blocks(logits)
+    searched = min(count, blocks.shape[1])
+    best_blocks = ops.top_k(ops.max(blocks, axis=2), searched)[1]
+    near = ops.reshape(_blocks_at(blocks, best_blocks), (-1, searched * WORDS_PER_BLOCK))
+    best = ops.top_k(near, count)[1]
+    block = ops.take_along_axis(best_blocks, best // WORDS_PER_BLOCK, axis=1)
+    return block * WORDS_PER_BLOCK + best % WORDS_PER_BLOCK
+
+
+def draw(weights: Tensor, uniform: Tensor) -> tuple[Tensor, Tensor]:
+    """Invert each row's cumulative weights at `uniform`.
+
+    Returns the index, and how far into its weight the draw fell: a fresh uniform number.
+    """
+    totals = ops.cumsum(weights, axis=1)
+    target = ops.minimum(uniform, 0.999999)[:, None] * totals[:, -1:]
+    index = ops.sum(ops.cast(totals <= target, "int32"), axis=1, keepdims=True)
+    index = ops.minimum(index, weights.shape[1] - 1)
+    beyond = ops.take_along_axis(totals, index, axis=1) - target
+    rest = 1 - beyond / ops.take_along_axis(weights, index, axis=1)
+    return index[:, 0], ops.relu(rest[:, 0])
+
+
+def sample_word(logits: Tensor, uniform: Tensor) -> Tensor:
+    """Draw a block of the vocabulary, then a word in it."""
+    blocks = _in_blocks(ops.softmax(logits))
+    block, uniform = draw(ops.sum(blocks, axis=2), uniform)
+    return block * WORDS_PER_BLOCK + draw(_blocks_at(blocks, block[:, None])[:, 0], uniform)[0]
+
+
+def sample_from_top(logits: Tensor, uniform: Tensor, top_k: int | None, top_p: float) -> Tensor:
+    """Draw among the `top_k` best words, cut to the fewest that hold `top_p` of their mass."""
+    scores, ids = ops.top_k(ops.cast(logits, "float32"), min(top_k or 2**31, logits.shape[1]))
+    weights = ops.softmax(scores)
+    weights = ops.where(ops.cumsum(weights, axis=1) - weights < top_p, weights, 0.0)
+    return ops.take_along_axis(ids, draw(weights, uniform)[0][:, None], axis=1)[:, 0]

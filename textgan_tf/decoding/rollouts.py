@@ -1,0 +1,58 @@
+"""SeqGAN's Monte Carlo search: what each prefix of a sentence is worth."""
+
+from collections.abc import Callable
+
+from keras import ops, tree
+
+from textgan_tf import backend
+from textgan_tf.backend import Tensor
+from textgan_tf.decoding.rule import Rule
+from textgan_tf.decoding.sampling import continue_from
+from textgan_tf.networks.generator import Cell, State
+from textgan_tf.networks.parts import flatten_time, lengths_of, look_up, within
+
+
+def prefix_values(
+    cell: Cell, codes: Tensor, tokens: Tensor, uniforms: Tensor, reward: Callable[[Tensor], Tensor]
+) -> Tensor:
+    """For each (batch, time) position, the mean reward of sentences that begin with it.
+
+    `uniforms` is (batch, roll-outs, time, time). All prefixes of the batch go on together from
+    their own LSTM states, one roll-out at a time, so memory does not grow with the roll-outs.
+    """
+    count, width = uniforms.shape[1], tokens.shape[1]
+    lengths = lengths_of(tokens)
+    unfinished = within(lengths - 1, width)
+    rows = backend.rows(flatten_time(unfinished), 64)
+
+    def by_prefix(tensor: Tensor) -> Tensor:
+        return rows.take(flatten_time(tensor))
+
+    state = tree.map_structure(by_prefix, _states_after_each_word(cell, codes, tokens, lengths))
+    times = ops.arange(width, dtype="int32")
+    given = by_prefix(ops.zeros_like(tokens) + times + 1)
+    room = ops.where(by_prefix(unfinished), width - given, 0)
+    prefixes = by_prefix(ops.repeat(tokens[:, None], width, axis=1))
+    since_prefix = times - given[:, None]
+
+    def add_rollout(index: Tensor, total: Tensor) -> Tensor:
+        noise = by_prefix(ops.take(uniforms, index, axis=1))
+        endings = continue_from(cell, state, Rule(temperature=1.0), noise, room)
+        endings = ops.take_along_axis(endings, ops.maximum(since_prefix, 0), axis=1)
+        return total + reward(ops.where(since_prefix < 0, prefixes, endings))
+
+    totals = ops.fori_loop(0, count, add_rollout, ops.zeros_like(room, "float32"))
+    means = ops.reshape(rows.restore(totals / count), (-1, width))
+    values = ops.where(unfinished, means, reward(tokens)[:, None])
+    return ops.where(within(lengths, width), values, 0.0)
+
+
+def _states_after_each_word(cell: Cell, codes: Tensor, tokens: Tensor, lengths: Tensor) -> State:
+    def step(state: State, vectors: Tensor) -> tuple[State, Tensor]:
+        state = cell.advance(state, vectors)
+        return state, ops.stack([ops.cast(state.hidden, "float32"), state.memory], axis=1)
+
+    first = cell.start(codes)
+    states = backend.scan(step, first, look_up(cell.generator.table, tokens), lengths)
+    code_gates = ops.repeat(first.code_gates[:, None], tokens.shape[1], axis=1)
+    return State(cell.generator.low(states[:, :, 0]), states[:, :, 1], code_gates)

@@ -1,0 +1,37 @@
+"""`load`: a run folder as a model."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from textgan_tf import backend as backends
+from textgan_tf.console import say
+from textgan_tf.errors import UserError
+from textgan_tf.run_folder import HASHES, WEIGHTS, RunFolder
+from textgan_tf.weights import named_variables, restore
+
+if TYPE_CHECKING:
+    from textgan_tf.model import TextModel
+
+
+def load(
+    path: str | os.PathLike[str], backend: str | None = None, precision: str | None = None
+) -> "TextModel":
+    """Open a run folder, on either backend, whichever one trained it."""
+    folder = RunFolder(Path(path), writable=False)
+    record = folder.read_record()
+    if not folder.has(WEIGHTS):
+        raise UserError(f"{path} has no {WEIGHTS} yet; finish it with --resume {path}")
+    if precision:
+        record = replace(record, config=replace(record.config, precision=precision))  # type: ignore[arg-type]
+    state, arrays = folder.state(WEIGHTS), folder.arrays(WEIGHTS)
+    backends.start(backend)
+    from textgan_tf.model import TextModel
+
+    model = TextModel(record, folder.arrays(HASHES)["hashes"])
+    restore(named_variables(model.networks), arrays)
+    model.stages, model.folder = state["stages"], folder
+    if not state["finished"]:
+        say(f"{path} is unfinished: this is the model after {', '.join(model.stages)}")
+    return model

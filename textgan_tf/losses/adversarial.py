@@ -1,0 +1,25 @@
+"""The discriminators' terms."""
+
+from keras import ops
+
+from textgan_tf.backend import Tensor
+
+
+def gan_value(real: Tensor, fake: Tensor, softness: float) -> Tensor:
+    """L_GAN of equation 2, from D's probabilities, squeezed into [softness, 1 - softness]."""
+    softness = max(softness, 1e-7)
+
+    def log_softened(probability: Tensor) -> Tensor:
+        return ops.mean(ops.log(softness + (1 - 2 * softness) * probability))
+
+    return log_softened(real) + log_softened(1 - fake)
+
+
+def accuracy(real: Tensor, fake: Tensor) -> Tensor:
+    right = ops.concatenate([real > 0.5, fake <= 0.5])
+    return ops.mean(ops.cast(right, "float32"))
+
+
+def code_reconstruction(codes: Tensor, guesses: Tensor) -> Tensor:
+    """L_recon: summed over the code, averaged over the batch."""
+    return ops.mean(ops.sum(ops.square(guesses - codes), axis=1))

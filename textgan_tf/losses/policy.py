@@ -1,0 +1,19 @@
+"""REINFORCE."""
+
+from keras import ops
+
+from textgan_tf.backend import Tensor
+
+
+def advantages(values: Tensor, mask: Tensor) -> Tensor:
+    """(batch, time) values less a baseline: the other sentences' mean value at the same time.
+
+    The baseline leaves each sentence's own words out, so the gradient stays unbiased.
+    """
+    others = ops.sum(mask, axis=0) - mask
+    baseline = (ops.sum(values * mask, axis=0) - values * mask) / ops.maximum(others, 1)
+    return ops.where(others > 0, values - baseline, 0.0) * mask
+
+
+def policy_loss(token_losses: Tensor, advantages: Tensor) -> Tensor:
+    return ops.mean(ops.sum(token_losses * ops.stop_gradient(advantages), axis=1))

@@ -1,0 +1,1 @@
+"""Scores for any samples, in NumPy alone."""

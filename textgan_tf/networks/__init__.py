@@ -1,0 +1,1 @@
+"""The networks: ordinary Keras models, built when they are constructed."""

@@ -1,0 +1,137 @@
+"""Sentences to vectors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from keras import ops
+
+from textgan_tf import backend
+from textgan_tf.backend import Tensor, Tree
+from textgan_tf.config import Config
+from textgan_tf.data.vocabulary import Vocabulary
+from textgan_tf.networks.parts import (
+    NEVER,
+    TOKENS_PER_BLOCK,
+    Network,
+    flatten_time,
+    lengths_of,
+    look_up,
+    lstm_gates,
+    within,
+)
+
+PAPER_WINDOWS = (3, 4, 5)
+
+
+class SentenceCNN(Network):
+    """Kim's CNN: windows of several widths, the maximum over time, tanh.
+
+    A window is centred on each token up to the end token, and sees zeros outside the sentence.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        vocabulary: Vocabulary,
+        filters: int | Sequence[int],
+        windows: Sequence[int] = PAPER_WINDOWS,
+        embedding_size: int | None = None,
+        name: str = "encoder",
+    ) -> None:
+        super().__init__(config, name)
+        embedding = embedding_size or config.embedding_size
+        counts = [filters] * len(windows) if isinstance(filters, int) else filters
+        self.windows, self.size = tuple(windows), sum(counts)
+        self.table = self.matrix("table", len(vocabulary), embedding, fan_in=embedding // 4 + 1)
+        self.kernels = [
+            self.matrix(f"window_{window}", window * embedding, count)
+            for window, count in zip(windows, counts, strict=True)
+        ]
+        self.bias = self.weight("bias", np.zeros(self.size))
+
+    def call(self, tokens: Tensor) -> Tensor:
+        return ops.tanh(self.pool(look_up(self.table, tokens), lengths_of(tokens)))
+
+    def pool(self, vectors: Tensor, lengths: Tensor) -> Tensor:
+        """The features before the tanh, from (batch, time, embedding) word vectors."""
+        # Sentences are laid end to end, with a gap of zeros that no window reaches across.
+        gap = max(self.windows) // 2
+        width = vectors.shape[1] + gap
+        rows = backend.rows(flatten_time(within(lengths + gap, width)), TOKENS_PER_BLOCK)
+        inside = rows.take(flatten_time(within(lengths, width)))[:, None]
+        text = rows.take(flatten_time(ops.pad(self.low(vectors), [(0, 0), (0, gap), (0, 0)])))
+        text *= self.low(inside)
+        shifted = [ops.roll(text, gap - shift, axis=0) for shift in range(2 * gap + 1)]
+        outside = self.low(ops.where(inside, 0.0, NEVER))
+
+        pooled = []
+        for window, kernel in zip(self.windows, self.kernels, strict=True):
+            first = gap - (window - 1) // 2
+            spans = ops.concatenate(shifted[first : first + window], 1)
+            scores = rows.restore(ops.matmul(spans, self.low(kernel)) + outside, NEVER)
+            pooled.append(ops.max(ops.reshape(scores, (-1, width, kernel.shape[1])), axis=1))
+        return ops.cast(ops.concatenate(pooled, 1), "float32") + self.bias
+
+
+class SentenceRNN(Network):
+    """An LSTM's output at the end token."""
+
+    def __init__(
+        self, config: Config, vocabulary: Vocabulary, size: int, name: str = "encoder"
+    ) -> None:
+        super().__init__(config, name)
+        embedding, self.size = config.embedding_size, size
+        self.table = self.matrix("table", len(vocabulary), embedding, fan_in=embedding // 4 + 1)
+        self.recurrent = self.matrix("recurrent", embedding + size, 4 * size)
+
+    def call(self, tokens: Tensor) -> Tensor:
+        recurrent, lengths = self.low(self.recurrent), lengths_of(tokens)
+
+        def step(state: Tree, vectors: Tensor) -> tuple[Tree, Tensor]:
+            gates = ops.matmul(ops.concatenate([vectors, state[0]], 1), recurrent)
+            state = lstm_gates(gates, state[1])
+            return state, state[0]
+
+        zeros = ops.zeros((ops.shape(tokens)[0], self.size), "float32")
+        vectors = self.low(look_up(self.table, tokens))
+        hidden = backend.scan(step, (self.low(zeros), zeros), vectors, lengths)
+        is_last = ops.one_hot(lengths - 1, tokens.shape[1], dtype=self.precision)
+        return ops.cast(ops.sum(hidden * is_last[:, :, None], axis=1), "float32")
+
+
+class CodeEncoder(Network):
+    """A sentence's features, narrowed to a code of constant length: 1 a dimension on average."""
+
+    def __init__(self, config: Config, features: SentenceCNN | SentenceRNN, size: int) -> None:
+        super().__init__(config, "code_encoder")
+        self.features, self.size = features, size
+        self.head = self.affine("head", features.size, size)
+
+    def call(self, tokens: Tensor) -> Tensor:
+        code = self.head(self.features(tokens))
+        return code * ops.rsqrt(ops.mean(ops.square(code), axis=1, keepdims=True) + 1e-6)
+
+
+class GaussianEncoder(Network):
+    """A sentence's features, narrowed to the mean and log-variance of a Gaussian code."""
+
+    def __init__(self, config: Config, features: SentenceCNN | SentenceRNN, size: int) -> None:
+        super().__init__(config, "gaussian_encoder")
+        self.features, self.size = features, size
+        self.head = self.affine("head", features.size, 2 * size)
+
+    def call(self, tokens: Tensor) -> Tensor:
+        return self.posterior(tokens)[0]
+
+    def posterior(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        mean, log_variance = ops.split(self.head(self.features(tokens)), 2, axis=1)
+        return mean, log_variance
+
+
+def sentence_encoder(
+    config: Config, vocabulary: Vocabulary, kind: str, filters: int
+) -> SentenceCNN | SentenceRNN:
+    """A "cnn" with `filters` for each window, or an "rnn" twice that wide."""
+    if kind == "rnn":
+        return SentenceRNN(config, vocabulary, 2 * filters)
+    return SentenceCNN(config, vocabulary, filters)

@@ -1,0 +1,108 @@
+"""Where codes come from. Each prior maps uniform noise, drawn on the host, to z."""
+
+import math
+import warnings
+
+import numpy as np
+from keras import ops
+
+from textgan_tf.backend import Tensor
+from textgan_tf.config import Config
+from textgan_tf.data.labels import Wanted
+from textgan_tf.data.vocabulary import Vocabulary
+from textgan_tf.networks.parts import Network, look_up
+
+CODES_PER_PART = 300  # fewer would let a part memorise its sentences
+
+
+class Prior(Network):
+    """z is `size` free dimensions, followed by the sentence's labels, one-hot, if it has any."""
+
+    def __init__(self, config: Config, vocabulary: Vocabulary, size: int) -> None:
+        super().__init__(config, "prior")
+        self.labels, self.size = vocabulary.labels, size
+        self.code_size = size + self.labels.width
+
+    def noise(self, rng: np.random.Generator, count: int, label: Wanted = None) -> np.ndarray:
+        """Columns: a combination of labels, one spare uniform, then one for each dimension."""
+        noise = rng.random((count, 2 + self.size), np.float32)
+        noise[:, 0] = self.labels.draw(noise[:, 0], label)
+        return noise
+
+    def call(self, noise: Tensor) -> Tensor:
+        combination = ops.cast(noise[:, 0], "int32")
+        free = self.free(noise[:, 2:], noise[:, 1:2], combination)
+        if not self.labels:
+            return free
+        one_hots = self.labels.one_hot(self.labels.combinations)
+        return ops.concatenate([free, look_up(one_hots, combination)], 1)
+
+    def free(self, uniform: Tensor, spare: Tensor, combination: Tensor) -> Tensor:
+        raise NotImplementedError
+
+
+class NoPrior(Prior):
+    """A constant code, which makes the generator a plain language model."""
+
+    def __init__(self, config: Config, vocabulary: Vocabulary) -> None:
+        super().__init__(config, vocabulary, 1)
+
+    def free(self, uniform: Tensor, spare: Tensor, combination: Tensor) -> Tensor:
+        return ops.zeros_like(uniform)
+
+
+class UniformPrior(Prior):
+    """U(-1, 1) in every dimension."""
+
+    def free(self, uniform: Tensor, spare: Tensor, combination: Tensor) -> Tensor:
+        return 2 * uniform - 1
+
+
+class GaussianPrior(Prior):
+    """N(0, I)."""
+
+    def free(self, uniform: Tensor, spare: Tensor, combination: Tensor) -> Tensor:
+        return _normal(uniform)
+
+
+class MixturePrior(Prior):
+    """Gaussians fitted to the codes of real sentences; N(0, I) until `fit_to` is called."""
+
+    def __init__(self, config: Config, vocabulary: Vocabulary, size: int, parts: int) -> None:
+        super().__init__(config, vocabulary, size)
+        self.seed = config.seed
+        # Each combination of labels has its own cumulative weights over the shared parts.
+        self.bounds = self.weight("bounds", np.ones((len(self.labels.shares), parts)), False)
+        self.means = self.weight("means", np.zeros((parts, size)), False)
+        self.factors = self.weight("factors", np.tile(np.eye(size), (parts, 1, 1)), False)
+
+    def free(self, uniform: Tensor, spare: Tensor, combination: Tensor) -> Tensor:
+        part = ops.sum(ops.cast(spare >= look_up(self.bounds, combination), "int32"), axis=1)
+        spread = ops.sum(look_up(self.factors, part) * _normal(uniform[:, None]), axis=2)
+        return look_up(self.means, part) + spread
+
+    def fit_to(self, codes: np.ndarray, combinations: np.ndarray, noise: float) -> None:
+        """Fit to `codes`, blurred by Gaussian noise of deviation `noise`."""
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.mixture import GaussianMixture
+
+        capacity = self.means.shape[0]
+        parts = int(np.clip(len(codes) // CODES_PER_PART, 1, capacity))
+        mixture = GaussianMixture(
+            parts, reg_covar=noise**2 + 1e-4, max_iter=20, random_state=self.seed
+        )
+        codes = np.resize(codes, (max(len(codes), 2), self.size)).astype(np.float64)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            belonging = mixture.fit(codes).predict_proba(codes)[: len(combinations)]
+        bounds = np.ones(self.bounds.shape)
+        for combination, row in enumerate(bounds):
+            weights = belonging[combinations == combination].sum(axis=0) + 1e-6 * mixture.weights_
+            row[: parts - 1] = np.cumsum(weights / weights.sum())[:-1]
+        used = np.minimum(np.arange(capacity), parts - 1)
+        self.bounds.assign(bounds)
+        self.means.assign(mixture.means_[used])
+        self.factors.assign(np.linalg.cholesky(mixture.covariances_)[used])
+
+
+def _normal(uniform: Tensor) -> Tensor:
+    return math.sqrt(2) * ops.erfinv(ops.clip(2 * uniform - 1, -0.999999, 0.999999))

@@ -1,0 +1,1 @@
+"""One Keras model with a custom `train_step` for each kind of stage."""

@@ -1,0 +1,122 @@
+"""The settings that the objectives read. The defaults are the `quick` preset."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+from textgan_tf.config import Config, LabelledConfig, option
+from textgan_tf.recipe import Presets, Stage, overlay
+
+UNLIMITED = 10**9  # steps, where only the epochs count
+
+
+@dataclass(frozen=True, kw_only=True)
+class LikelihoodConfig(Config):
+    train_steps: int = option(2400, "most steps of teacher forcing", 0)
+    train_epochs: float = option(20, "most epochs of teacher forcing")
+    learning_rate: float = option(4e-3, "of teacher forcing")
+    decay: bool = option(True, "warm the rate of teacher forcing up, then lower it along a cosine")
+    dropout: float = option(0.2, "on word vectors and LSTM outputs", 0, 0.9)
+    word_dropout: float = option(0.0, "share of the LSTM's input words that are hidden", 0, 1)
+
+    def teacher_forcing(
+        self, name: str, objective: Callable[..., Any], reads: type[Config]
+    ) -> Stage:
+        """The stage that these settings describe."""
+        limits = (self.train_steps, self.learning_rate, self.train_epochs, self.decay)
+        return Stage(name, partial(objective, self), *limits, judge="loss", reads=reads)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AutoencoderConfig(LikelihoodConfig):
+    filters: int = option(96, "CNN filters for each of the windows 3, 4 and 5", 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class VariationalConfig(AutoencoderConfig):
+    encoder: Literal["rnn", "cnn"] = option("rnn", "what reads the sentence")
+    code_size: int = option(32, "dimensions of z", 1)
+    anneal_steps: int = option(600, "steps over which the KL weight rises to 1", 1)
+    free_bits: float = option(0.6, "nats of KL in each dimension that cost nothing")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CodeConfig(AutoencoderConfig, LabelledConfig):
+    encoder: Literal["rnn", "cnn"] = option("cnn", "what reads the sentence")
+    start: Literal["fitted", "paper"] = option(
+        "fitted", "a small noisy code with a fitted prior, or the paper's features with U(-1, 1)"
+    )
+    code_size: int = option(32, "dimensions of z", 1)
+    code_noise: float = option(0.5, "deviation of the noise added to codes in pre-training")
+    prior_parts: int = option(32, "Gaussians in the fitted prior", 1)
+    prior_noise: float = option(0.3, "deviation of the noise that the fitted prior allows for")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SwapConfig(CodeConfig):
+    swap_steps: int = option(200, "most steps of D's pre-training on swapped words", 0)
+    swap_rate: float = option(2e-3, "learning rate of D's pre-training")
+    head_size: int = option(200, "hidden units of the real/fake head", 1)
+    batch_norm: bool = option(False, "normalise D's features before the tanh")
+    soft_labels: float = option(0.01, "D's probability stays this far from 0 and 1", 0, 0.49)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WarmupConfig(SwapConfig):
+    warmup_steps: int = option(0, "most steps of the mean-matching warm-up", 0)
+    warmup_length: int = option(15, "generated sentences are cut here in the warm-up", 1)
+    generator_rate: float = option(1e-4, "G's learning rate in the game")
+    discriminator_rate: float = option(1e-4, "D's learning rate in the game")
+    generator_steps: int = option(5, "K: generator steps to one of the discriminator", 1)
+    sharpness: float = option(1000.0, "L of the soft-argmax", 1e-6)
+    straight_through: int = option(
+        0, "write by argmax, and pass the gradient through this many best words; 0 is soft-argmax"
+    )
+    known_only: bool = option(True, "play on sentences without unknown words")
+    likelihood_weight: float = option(0.0, "weight of the autoencoder's loss in G's loss")
+    reconstruction_weight: float = option(0.01, "lambda_r of equation 2")
+    matching_weight: float = option(0.001, "lambda_m of equation 2")
+
+
+@dataclass(frozen=True, kw_only=True)
+class GameConfig(WarmupConfig):
+    game_steps: int = option(400, "most generator steps of the game", 0)
+    game_epochs: float = option(50, "most epochs of the game")
+    matching: str = option("mmd", "G's loss: mean, covariance, mmd, or a registered one")
+    compressed_size: int = option(0, "match this many compressed features; 0 matches them all")
+    bandwidth: float | None = option(
+        None, "the middle one of the five kernels; unset, the running median distance", 1e-6
+    )
+    window: int = option(20, "batches that the moving statistics remember", 1)
+    ridge: float = option(0.1, "added to the diagonal of the covariances", 1e-6)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PolicyConfig(LikelihoodConfig):
+    policy_steps: int = option(60, "steps of policy gradient", 0)
+    policy_rate: float = option(2e-4, "learning rate of policy gradient")
+    policy_batch_size: int = option(64, "sentences that a policy step samples", 2)
+    rollouts: int = option(4, "roll-outs from each prefix", 1)
+    rollout_lag: float = option(0.8, "share of its old weights the roll-out policy keeps", 0, 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeqGANConfig(PolicyConfig):
+    discriminator_steps: int = option(150, "steps of D's pre-training", 0)
+    discriminator_rate: float = option(1e-3, "D's learning rate")
+    discriminator_size: Literal["small", "authors"] = option(
+        "small", "320 filters of widths 1 to 5, or the authors' 1,720 of widths 1 to 20"
+    )
+    discriminator_dropout: float = option(0.25, "before D's last layer", 0, 0.9)
+
+
+LIKELIHOOD_PRESETS: Presets = {
+    "tiny": {"train_steps": 100, "learning_rate": 1e-2, "dropout": 0.0},
+    "standard": {"train_steps": 11_000, "learning_rate": 3e-3},
+    "large": {"train_steps": 60_000, "learning_rate": 2e-3},
+    "paper": {"train_steps": UNLIMITED, "learning_rate": 2e-4, "decay": False, "dropout": 0.0},
+}
+AUTOENCODER_PRESETS = overlay(
+    LIKELIHOOD_PRESETS, tiny={"filters": 16}, large={"filters": 300}, paper={"filters": 300}
+)

@@ -1,0 +1,6 @@
+import sys
+
+from textgan_tf.cli.main import run
+
+if __name__ == "__main__":
+    sys.exit(run("train", sys.argv[1:]))
