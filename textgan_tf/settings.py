@@ -75,6 +75,8 @@ class WarmupConfig(SwapConfig):
     )
     known_only: bool = option(True, "play on sentences without unknown words")
     likelihood_weight: float = option(0.0, "weight of the autoencoder's loss in G's loss")
+    habit_weight: float = option(0.0, "weight of matching how often sentences end and repeat")
+    end_weight: float = option(5.0, "")
     reconstruction_weight: float = option(0.01, "lambda_r of equation 2")
     matching_weight: float = option(0.001, "lambda_m of equation 2")
 
@@ -82,6 +84,7 @@ class WarmupConfig(SwapConfig):
 @dataclass(frozen=True, kw_only=True)
 class GameConfig(WarmupConfig):
     game_steps: int = option(400, "most generator steps of the game", 0)
+    game_decay: bool = option(True, "lower the game's learning rates along a cosine")
     game_epochs: float = option(50, "most epochs of the game")
     matching: str = option("mmd", "G's loss: mean, covariance, mmd, or a registered one")
     compressed_size: int = option(0, "match this many compressed features; 0 matches them all")

@@ -80,7 +80,15 @@ def stages(config: GameConfig) -> list[Stage]:
             judge="samples",
             reads=WarmupConfig,
         ),
-        Stage("game", game, config.game_steps, rates, config.game_epochs, judge="samples"),
+        Stage(
+            "game",
+            game,
+            config.game_steps,
+            rates,
+            config.game_epochs,
+            config.game_decay,
+            judge="samples",
+        ),
     ]
 
 
@@ -100,6 +108,8 @@ PRESETS = overlay(
         "straight_through": 0,
         "likelihood_weight": 0.0,
         "known_only": False,
+        "game_decay": False,
+        "habit_weight": 0.0,
         "bandwidth": 20.0,
     },
 )

@@ -111,7 +111,7 @@ class _SomeRows:
         )
 
     def take(self, full: Tensor) -> Tensor:
-        if not full.dtype.is_floating:
+        if not tf.as_dtype(full.dtype).is_floating:
             return tf.gather(full, self.indices)
         return tf.custom_gradient(lambda x: (tf.gather(x, self.indices), self._spread))(full)
 
@@ -170,7 +170,11 @@ def scan(
         return step(tree.map_structure(lambda part: tf.split(part, cut)[0], state), given)
 
     by_time = tf.TensorArray(
-        inputs.dtype, tf.size(times), element_shape=(None, *inputs.shape[2:]), infer_shape=False
+        inputs.dtype,
+        tf.size(times),
+        element_shape=(None, *inputs.shape[2:]),
+        infer_shape=False,
+        clear_after_read=False,
     ).split(packing.take(tf.reshape(inputs, (-1, *inputs.shape[2:]))), sizes)
     state = tree.map_structure(_SomeRows(order, batch).take, state)
     outputs = packing.restore(_loop(shrinking_step, state, by_time, tf.size(times)).concat())

@@ -12,6 +12,7 @@ from textgan_tf.data.text import Ragged
 from textgan_tf.data.vocabulary import Vocabulary
 
 Batch = dict[str, np.ndarray]
+FEWEST_STAND_INS = 5
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,18 @@ class Dataset:
         return self if fits.all() else self.take(fits)
 
     def known_only(self) -> "Dataset":
-        """Without unknown words, in each source where that leaves a tenth of the sentences."""
+        """Each sentence with an unknown word gives way to one as long, from its source, without.
+
+        Just dropping them would favour short sentences. One with few such stand-ins stays.
+        """
         known = self.rows.sums((self.rows.ids == UNKNOWN).astype(np.int32)) == 0
-        too_few = np.bincount(self.groups, known) < 0.1 * np.bincount(self.groups)
-        return self.take(known | too_few[self.groups])
+        kinds = self.groups.astype(np.int64) * (self.rows.lengths.max() + 1) + self.rows.lengths
+        stand_ins = np.flatnonzero(known)[np.argsort(kinds[known], kind="stable")]
+        first, last = (np.searchsorted(kinds[stand_ins], kinds, side) for side in ("left", "right"))
+        rows = np.arange(len(self))
+        swap = ~known & (last - first >= FEWEST_STAND_INS)
+        rows[swap] = stand_ins[first[swap] + rows[swap] % (last - first)[swap]]
+        return self.take(rows)
 
     def batch(self, rows: np.ndarray) -> Batch:
         width = self.vocabulary.width

@@ -59,7 +59,7 @@ def load_corpus(sources: Sources, config: Config, vocabulary: Vocabulary | None 
 
     summary = f"kept {len(dataset):,} training sentences"
     if dropped := len(train) - len(dataset):
-        summary += f", dropped {dropped:,} longer than {vocabulary.longest} tokens (--max-length)"
+        summary += f", dropped {dropped:,} longer than {config.max_length} tokens (--max-length)"
     report += [
         f"{summary}; {len(splits['valid']):,} to validate, {len(splits['test']):,} to test",
         f"{len(vocabulary.words):,} {config.tokens} tokens cover"

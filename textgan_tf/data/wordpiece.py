@@ -39,7 +39,7 @@ def cut(words: Sequence[str], pieces: Sequence[str]) -> Ragged:
     tokenizer = _library("keras_nlp").tokenizers.WordPieceTokenizer(
         [*specials, *pieces], split=False, oov_token=specials[UNKNOWN]
     )
-    rows = [np.ravel(row) for row in tokenizer(list(words))]
+    rows = [np.ravel(row) for row in tokenizer([[word] for word in words])]
     return Ragged(np.concatenate(rows).astype(np.int32), np.array([len(r) for r in rows], np.int32))
 
 

@@ -21,6 +21,14 @@ class SoftSentences(NamedTuple):
     shares: Tensor  # (batch, time, candidates or vocabulary)
     lengths: Tensor
 
+    @property
+    def tokens(self) -> Tensor:
+        """The word with the largest share at each position."""
+        best = ops.argmax(self.shares, axis=2)
+        if self.ids is None:
+            return best
+        return ops.take_along_axis(self.ids, best[..., None], axis=2)[..., 0]
+
     def embed(self, table: Tensor) -> Tensor:
         if self.ids is None:
             return ops.matmul(self.shares, table)
@@ -29,6 +37,13 @@ class SoftSentences(NamedTuple):
 
 def _mix(shares: Tensor, vectors: Tensor) -> Tensor:
     return ops.squeeze(ops.matmul(ops.expand_dims(shares, -2), vectors), -2)
+
+
+def candidate_logits(cell: Cell, codes: Tensor, sentences: SoftSentences) -> Tensor:
+    """The logits of each position's candidates, after the sentence's own best words."""
+    vectors = look_up(cell.generator.table, sentences.tokens)
+    query = ops.cast(cell.query(cell.follow(codes, vectors, sentences.lengths)), "float32")
+    return ops.squeeze(ops.matmul(look_up(cell.words, sentences.ids), ops.expand_dims(query, 3)), 3)
 
 
 def candidates_for(sharpness: float) -> int | None:
@@ -68,6 +83,8 @@ class SoftArgmax:
     def differentiable(self, cell: Cell, codes: Tensor, written: SoftSentences) -> SoftSentences:
         if written.ids is None:
             return self._dense(cell, codes)
+        if self.straight_through:
+            return self._straight_through(cell, codes, written)
 
         def step(state: State, words: Tensor) -> tuple[State, Tensor]:
             return self._step(cell, state, cell.query(state.hidden), words)
@@ -83,11 +100,14 @@ class SoftArgmax:
         return cell.advance(state, cell.vectors(_mix(shares, words))), shares
 
     def _shares(self, logits: Tensor) -> Tensor:
-        shares = ops.softmax(self.sharpness * logits)
-        if not self.straight_through:
-            return shares
-        best = ops.one_hot(ops.argmax(logits, axis=1), logits.shape[1], dtype="float32")
-        return best + (shares - ops.stop_gradient(shares))
+        if self.straight_through:
+            return ops.one_hot(ops.argmax(logits, axis=1), logits.shape[1], dtype="float32")
+        return ops.softmax(self.sharpness * logits)
+
+    def _straight_through(self, cell: Cell, codes: Tensor, written: SoftSentences) -> SoftSentences:
+        """The words stay; each gets a softmax's gradient. None is fed back: that would explode."""
+        soft = ops.softmax(self.sharpness * candidate_logits(cell, codes, written))
+        return written._replace(shares=written.shares + (soft - ops.stop_gradient(soft)))
 
     def _dense(self, cell: Cell, codes: Tensor) -> SoftSentences:
         def step(state: State, _: Tensor) -> tuple[State, Tensor]:

@@ -71,7 +71,7 @@ class Cell:
         extras = ops.stack([no_end, generator.word_bias + banned], axis=1)
         self.words = ops.concatenate([generator.table, extras], 1)
         filler = np.zeros((-size % WORDS_PER_BLOCK, self.words.shape[1]), np.float32)
-        filler[:, -1] = NEVER
+        filler[:, -1] = 4 * NEVER  # below even a banned word
         self.low_words = ops.concatenate([generator.low(self.words), generator.low(filler)])
 
     def vectors(self, words: Tensor) -> Tensor:

@@ -15,6 +15,7 @@ from textgan_tf.data.batches import Batch, Dataset, Shuffler, stream
 from textgan_tf.recipe import Networks
 
 Logs = dict[str, Tensor]
+OVERFLOWED = 1e20  # logged as the norm of a gradient that was dropped
 
 
 class Objective(keras.Model):
@@ -101,8 +102,10 @@ class Objective(keras.Model):
         def apply(gradients: list[Tensor]) -> Tensor:
             norm = ops.sqrt(sum(ops.sum(ops.square(gradient)) for gradient in gradients))
             scale = self.config.clip_norm / ops.maximum(norm, self.config.clip_norm)
-            optimizer.apply([gradient * scale for gradient in gradients], variables)
-            return norm
+            # Near a tie, a sharp soft-argmax can overflow the gradient of a sound loss.
+            is_sound = ops.isfinite(norm)
+            optimizer.apply([ops.where(is_sound, g * scale, 0.0) for g in gradients], variables)
+            return ops.where(is_sound, norm, OVERFLOWED)
 
         logs, gradients = backend.value_and_grad(loss, variables)
         return logs | {f"{player}_gradient_norm": backend.fused(apply, variables)(gradients)}

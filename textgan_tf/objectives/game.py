@@ -10,14 +10,22 @@ from textgan_tf.backend import Tensor
 from textgan_tf.data.batches import Batch, Dataset, Shuffler, stream
 from textgan_tf.decoding.soft import SoftArgmax, SoftSentences, candidates_for
 from textgan_tf.losses import adversarial
+from textgan_tf.losses.habits import habit_rates, rate_matching
 from textgan_tf.networks.generator import Cell
+from textgan_tf.networks.parts import lengths_of
 from textgan_tf.objectives.base import Logs, Objective
 from textgan_tf.objectives.likelihood import sentence_losses
 from textgan_tf.objectives.matchers import Matcher
 from textgan_tf.recipe import Networks
 from textgan_tf.settings import GameConfig
 
-_DISCRIMINATOR_LOGS = ("gan", "reconstruction", "accuracy", "discriminator_gradient_norm")
+_DISCRIMINATOR_LOGS = (
+    "discriminator_loss",
+    "gan",
+    "reconstruction",
+    "accuracy",
+    "discriminator_gradient_norm",
+)
 
 
 class Game(Objective):
@@ -105,6 +113,15 @@ class Game(Objective):
             if self.config.likelihood_weight:
                 logs["nll"] = self._reconstruction_loss(batch)
                 logs["loss"] = distance + self.config.likelihood_weight * logs["nll"]
+            if self.config.habit_weight:
+                tokens = batch["tokens"]
+                usual = habit_rates(tokens, lengths_of(tokens), tokens[..., None], 1.0)
+                rates = habit_rates(written.tokens, written.lengths, written.ids, sentences.shares)
+                logs["habits"] = rate_matching(
+                    usual, rates
+                ) + self.config.end_weight * rate_matching(usual[:1], rates[:1])
+                logs["rep2"] = rates[2]
+                logs["loss"] += self.config.habit_weight * logs["habits"]
             return logs["loss"], logs
 
         return self.descend("generator", loss)
@@ -126,7 +143,8 @@ class Game(Objective):
                 + config.matching_weight * self._distance(real, fake, batch, remember=False)
             )
             accuracy = adversarial.accuracy(*verdicts)
-            return -value, {"gan": gan, "reconstruction": reconstruction, "accuracy": accuracy}
+            terms = {"gan": gan, "reconstruction": reconstruction, "accuracy": accuracy}
+            return -value, terms | {"discriminator_loss": -value}
 
         return self.descend("discriminator", loss)
 

@@ -123,6 +123,7 @@ class NoisyAutoencoder(Autoencoder):
     def finish(self, data: Dataset) -> None:
         encoder = self.networks["encoder"]
         encode = backend.compiled(encoder, encoder.variables)
+        data = data.known_only()  # since the generator will never write an unknown word
         count = min(len(data), CODES_TO_FIT)
         sample = data.take(Shuffler(data, count, self.config.seed, "prior").rows(0))
         codes = [encode(batch["tokens"]) for batch in sample.chunks(self.config.batch_size)]

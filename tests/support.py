@@ -1,0 +1,90 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared" / "data"
+TINY = ("--preset", "tiny")
+needs_shared_data = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared/data is absent")
+
+
+def toy_sentences(count, seed=0):
+    rng = np.random.default_rng(seed)
+    parts = (
+        ["the", "a", "one", "my"],
+        ["", "red", "old", "small", "happy", "quiet"],
+        ["cat", "dog", "bird", "child", "farmer", "sailor"],
+        ["sees", "likes", "follows", "paints", "finds"],
+        ["the", "a"],
+        ["boat", "tree", "house", "river", "stone"],
+        ["", "", "at night", "in the rain", "again"],
+    )
+    return [" ".join(filter(None, map(rng.choice, parts))) + "." for _ in range(count)]
+
+
+def script(name, *arguments):
+    return [sys.executable, str(ROOT / f"{name}.py"), *map(str, arguments)]
+
+
+def run_process(command, env=None, **options):
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tests")])}
+    environment.pop("TF_CPP_MIN_LOG_LEVEL")
+    return subprocess.run(
+        list(map(str, command)),
+        env=environment | (env or {}),
+        capture_output=True,
+        encoding="utf-8",
+        timeout=600,
+        **options,
+    )
+
+
+def run_script(name, *arguments, **options):
+    return run_process(script(name, *arguments), **options)
+
+
+def metrics_rows(folder):
+    return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
+
+
+def saved_arrays(path):
+    with np.load(path) as archive:
+        return {key: archive[key] for key in archive.files if key != "state"}
+
+
+def assert_same_arrays(left, right, **tolerance):
+    assert left.keys() == right.keys()
+    for key in left:
+        np.testing.assert_allclose(left[key], right[key], **{"rtol": 0} | tolerance, err_msg=key)
+
+
+def small_setup(model, sentences=None, **settings):
+    """A recipe's config, corpus and untrained networks, at the smallest useful sizes."""
+    from textgan_tf import registry
+    from textgan_tf.data.corpus import load_corpus
+    from textgan_tf.data.sources import Sources
+
+    recipe = registry.find(model)
+    sizes = {"embedding_size": 6, "hidden_size": 8, "batch_size": 20, "filters": 4}
+    sizes = {name: size for name, size in sizes.items() if name in recipe.setting_names}
+    config = recipe.configure(**{"preset": "tiny"} | sizes | settings)
+    corpus = load_corpus(Sources([sentences or toy_sentences(100)]), config)
+    return config, corpus, recipe.networks(config, corpus.vocabulary)
+
+
+def objective_of(model, stage, optimizer=None, **settings):
+    """A compiled objective, and its first batch."""
+    import keras
+
+    from textgan_tf import registry
+
+    config, corpus, networks = small_setup(model, **settings)
+    stages = {stage.name: stage for stage in registry.find(model).stages(config)}
+    objective = stages[stage].objective(networks)
+    objective.compile(optimizer or keras.optimizers.SGD(0.1))
+    return objective, corpus.train, next(objective.batches(corpus.train))[0]

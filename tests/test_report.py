@@ -1,0 +1,81 @@
+import csv
+import json
+from html.parser import HTMLParser
+
+import pytest
+from markdown_it import MarkdownIt
+from support import toy_sentences
+
+import textgan_tf
+from textgan_tf import UserError
+from textgan_tf.cli.main import run
+
+HOSTILE = r"=1+1 <script>alert(1)</script> \input{x} 50% a_b | [x](y) *z* &amp;"
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.texts = set(), []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+def test_a_hostile_sentence_stays_text_in_every_output(tmp_path):
+    model = textgan_tf.train(
+        "ae", [HOSTILE] * 9, preset="tiny", tokens="space", out=tmp_path / "run"
+    )
+    textgan_tf.evaluate(model, references=[HOSTILE], n=20, out=tmp_path)
+    markdown = MarkdownIt("commonmark").enable("table").render((tmp_path / "report.md").read_text())
+    for page in (Page((tmp_path / "report.html").read_text()), Page(markdown)):
+        assert HOSTILE in page.texts and not page.tags & {"script", "a", "em"}
+    assert ["ae", f"'{HOSTILE}"] in csv.reader((tmp_path / "samples.csv").read_text().splitlines())
+    latex = (tmp_path / "report.tex").read_text()
+    assert r"\textbackslash{}input\{x\} 50\% a\_b" in latex and r"\input" not in latex
+    assert HOSTILE in json.loads((tmp_path / "report.json").read_text())["samples"]["ae"]
+
+
+def test_table1_has_nine_rows_carries_on_and_retrains_nothing(tmp_path, capsys):
+    data, out = tmp_path / "toy.txt", tmp_path / "table"
+    data.write_text("\n".join(toy_sentences(400)))
+    arguments = [
+        "--table1",
+        "--preset",
+        "tiny",
+        "--steps",
+        "2",
+        "--data",
+        str(data),
+        "--out",
+        str(out),
+    ]
+    assert run("evaluate", arguments) == 0
+    first = capsys.readouterr()
+    rows = json.loads((out / "table1.json").read_text())["rows"]
+    assert list(rows) == [
+        "ae", "vae", "seqgan", "textgan_mm", "textgan_cm", "textgan_mmd", "textgan_mmd_l", "lm", "real",
+    ]  # fmt: skip
+    for scores in rows.values():
+        assert all(
+            scores[key].keys() == {"mean", "std"}
+            for key in ("bleu4", "kde", "self_bleu4", "copied")
+        )
+    assert (
+        rows["real"]["bleu4"]["mean"] > rows["ae"]["bleu4"]["mean"]
+        and rows["real"]["bleu4"]["std"] > 0
+    )
+    assert "The paper's figures" in first.out and first.err.count("shared with") == 3 * 3 + 1
+    assert {path.suffix for path in out.glob("table1.*")} == {".json", ".csv", ".md", ".tex"}
+
+    (out / "seed0/vae/weights.npz").unlink()  # as if killed just before its last save
+    assert run("evaluate", arguments) == 0
+    second = capsys.readouterr()
+    assert second.out == first.out
+    assert second.err.count("plan:") == 1 and "resuming vae at step 2" in second.err
+    with pytest.raises(UserError, match="other --steps"):
+        textgan_tf.table1(out, "tiny", data=data, steps=3)

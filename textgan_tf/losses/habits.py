@@ -1,0 +1,35 @@
+"""How often sentences end and repeat themselves: two things that max-pooling cannot see."""
+
+from keras import ops
+
+from textgan_tf.backend import Tensor
+from textgan_tf.data import END
+from textgan_tf.networks.parts import within
+
+LONGEST_REPEAT = 3
+FLOOR = 0.005  # a rate this small counts as never
+
+
+def habit_rates(tokens: Tensor, lengths: Tensor, ids: Tensor, shares: Tensor) -> Tensor:
+    """The share of a batch's tokens that are the end; then, for n = 1 to 3, the share that
+    complete an n-gram which their sentence already holds.
+
+    Each position is a mixture, by `shares`, of the candidates `ids` after the actual `tokens`.
+    """
+    width = tokens.shape[1]
+    same_word = ops.equal(tokens[:, :, None], tokens[:, None, :])
+    is_candidate = ops.equal(ids[..., None], tokens[:, None, None, :])
+    # same_context[b, t, s]: s is before t, and the n - 1 words before both are the same.
+    same_context = ops.broadcast_to(ops.tri(width, k=-1, dtype="bool"), ops.shape(same_word))
+    habits = [ops.equal(ids, END)]
+    for _ in range(LONGEST_REPEAT):
+        habits.append(ops.any(is_candidate & same_context[:, :, None, :], axis=3))
+        same_context = ops.pad((same_context & same_word)[:, :-1, :-1], [(0, 0), (1, 0), (1, 0)])
+    weights = shares * ops.cast(within(lengths, width), "float32")[:, :, None]
+    counts = ops.stack([ops.sum(weights * ops.cast(habit, "float32")) for habit in habits])
+    return counts / ops.cast(ops.sum(lengths), "float32")
+
+
+def rate_matching(real: Tensor, fake: Tensor) -> Tensor:
+    """The symmetric KL divergence of each pair of rates, summed."""
+    return ops.sum((fake - real) * ops.log((fake + FLOOR) / (real + FLOOR)))
