@@ -12,7 +12,7 @@ def weights_of(network):
 
 def first_state(w, z):
     hidden = np.tanh(z @ w["first_hidden_kernel"] + w["first_hidden_bias"])
-    return hidden, np.zeros_like(hidden)
+    return hidden, np.zeros_like(hidden), np.zeros(w["table"].shape[1])
 
 
 def next_state(w, state, vector, z):
@@ -20,11 +20,12 @@ def next_state(w, state, vector, z):
     gates = np.concatenate([vector, state[0], z]) @ kernel + w["code_gates_bias"]
     write, keep, candidate, read = np.split(gates, 4)
     memory = expit(keep + 1) * state[1] + expit(write) * np.tanh(candidate)
-    return expit(read) * np.tanh(memory), memory
+    return expit(read) * np.tanh(memory), memory, state[2] + vector
 
 
 def logits(w, state, banned=(0,)):
-    scores = w["table"] @ (state[0] @ w["projection"]) + w["word_bias"]
+    coverage = state[2] @ w["coverage"] if "coverage" in w else 0
+    scores = w["table"] @ (state[0] @ w["projection"] + coverage) + w["word_bias"]
     scores[list(banned)] = -np.inf
     return scores
 

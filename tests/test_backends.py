@@ -122,7 +122,7 @@ def test_two_processes_agree_with_one_and_only_the_first_writes(
     [
         ("vae", "vae", {}),
         ("textgan_mmd", "game", {}),
-        ("textgan_cm", "game", {"straight_through": 0, "sharpness": 100.0}),
+        ("textgan_cm", "game", {"straight_through": 0, "sharpness": 100.0, "coverage": False}),
         ("seqgan", "policy", {}),
     ],
 )

@@ -22,7 +22,7 @@ NEVER_WRITTEN = {"banned": (PAD, UNKNOWN), "banned_first": (END,)}
 
 def random_generator(sentences=None, count=24, scale=3):
     """Weights large enough that words differ clearly, as after training."""
-    _, _, networks = small_setup("ae", sentences)
+    _, _, networks = small_setup("ae", sentences, coverage=True)
     generator = networks["generator"]
     generator.projection.assign(generator.projection * scale)
     return generator, np.random.default_rng(1).uniform(-1, 1, (count, 12)).astype("f4")

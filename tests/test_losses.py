@@ -6,7 +6,7 @@ from scipy import integrate, stats
 from support import small_setup
 
 from textgan_tf import backend
-from textgan_tf.losses import adversarial, likelihood, matching, policy
+from textgan_tf.losses import adversarial, habits, likelihood, matching, policy
 
 
 @pytest.fixture(params=range(3))
@@ -65,8 +65,9 @@ def test_gaussian_kl_equals_the_integral():
     assert float(likelihood.gaussian_kl(0.7, -0.8)) == pytest.approx(expected, rel=1e-5)
 
 
-def test_word_losses_in_value_and_in_every_gradient():
-    _, corpus, networks = small_setup("ae")
+@pytest.mark.parametrize("coverage", [False, True])
+def test_word_losses_in_value_and_in_every_gradient(coverage):
+    _, corpus, networks = small_setup("ae", coverage=coverage)
     generator, rng = networks["generator"], np.random.default_rng(0)
     tokens = corpus.train.batch(np.arange(37))["tokens"]
     codes = rng.uniform(-1, 1, (37, 12)).astype("f4")
@@ -95,3 +96,25 @@ def test_the_baseline_leaves_each_sentence_out():
     values = np.array([[1, 2, 9], [3, 4, 0], [8, 0, 0]], "f4")
     expected = [[1 - 5.5, 2 - 4, 0], [3 - 4.5, 4 - 2, 0], [8 - 2, 0, 0]]
     np.testing.assert_allclose(policy.advantages(values, (values > 0).astype("f4")), expected)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_habit_rates_equal_plain_counting(seed):
+    rng = np.random.default_rng(seed)
+    tokens, ids = rng.integers(3, 6, (5, 9), "i4"), rng.integers(1, 6, (5, 9, 2), "i4")
+    lengths, shares = rng.integers(1, 10, 5, "i4"), rng.dirichlet([1, 1], (5, 9)).astype("f4")
+    expected = np.zeros(4)
+    for row, time, which in np.ndindex(ids.shape):
+        words = [*tokens[row, :time], ids[row, time, which]]
+        repeats = [
+            any(words[at : at + n] == words[-n:] for at in range(len(words) - n)) for n in (1, 2, 3)
+        ]
+        expected += (
+            (time < lengths[row]) * shares[row, time, which] * np.array([words[-1] == 1, *repeats])
+        )
+    rates = habits.habit_rates(*map(ops.convert_to_tensor, (tokens, lengths, ids, shares))).numpy()
+    np.testing.assert_allclose(rates, expected / lengths.sum(), rtol=1e-5)
+    divergence = (rates - 0.1) * np.log((rates + 0.005) / 0.105) @ [3, 1, 1, 1]
+    assert float(habits.habit_matching(np.full(4, 0.1, "f4"), rates)) == pytest.approx(
+        divergence, 1e-4
+    )

@@ -37,10 +37,10 @@ stage, step, how = sys.argv[1:4]
 begin = StageRun.on_train_batch_begin
 def half_a_save(file, **arrays):
     file.write(b"PK" * 999); file.flush(); os.kill(os.getpid(), 9)
-def hook(self, *arguments):
+def hook(self, batch, logs=None):
     if (self.position.stage, self.position.step) == (stage, int(step)):
         setattr(numpy, "savez", half_a_save) if how == "save" else os.kill(os.getpid(), int(how))
-    begin(self, *arguments)
+    begin(self, batch)
 StageRun.on_train_batch_begin = hook
 sys.exit(run("train", sys.argv[4:]))
 """

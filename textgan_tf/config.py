@@ -86,7 +86,7 @@ class TextSettings(Settings):
 class Config(TextSettings):
     """What every model reads. The defaults are the `quick` preset."""
 
-    max_length: int = option(40, "drop training sentences with more tokens", 1, 2048)
+    max_length: int = option(32, "drop training sentences with more tokens", 1, 2048)
     vocab_size: int = option(5000, "keep at most this many different tokens", 1)
     seed: int = option(0, "seeds the weights, the batches and the noise", 0, 2**32 - 1)
     steps: int | None = option(
@@ -95,10 +95,11 @@ class Config(TextSettings):
     batch_size: int = option(128, "sentences a step", 2)
     embedding_size: int = option(128, "width of a word vector", 1)
     hidden_size: int = option(256, "width of the generator's LSTM", 1)
+    coverage: bool = option(True, "let the words already written count against the next one")
     optimizer: Literal["adam", "sgd"] = option("adam", "the update rule")
     clip_norm: float = option(5.0, "clip each gradient to this global norm", 1e-6)
     keep: Literal["best", "last"] = option("best", "which validated step a stage ends with")
-    validations: int = option(10, "how many times a stage is validated", 1)
+    validations: int = option(6, "how many times a stage is validated", 1)
     validation_size: int = option(2000, "sentences generated, and read, at each validation", 2)
     precision: Literal["auto", "float32", "bfloat16"] = option(
         "auto", "auto takes bfloat16 where the hardware has it"
@@ -156,7 +157,13 @@ SHARED_PRESETS: dict[str, dict[str, Any]] = {
         "precision": "float32",
     },
     "quick": {},
-    "standard": {"vocab_size": 10000, "embedding_size": 160, "hidden_size": 384, "validations": 16},
+    "standard": {
+        "max_length": 40,
+        "vocab_size": 10000,
+        "embedding_size": 160,
+        "hidden_size": 384,
+        "validations": 12,
+    },
     "large": _PAPER_SIZES,
-    "paper": _PAPER_SIZES | {"keep": "last"},
+    "paper": _PAPER_SIZES | {"keep": "last", "coverage": False},
 }

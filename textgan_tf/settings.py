@@ -13,12 +13,17 @@ UNLIMITED = 10**9  # steps, where only the epochs count
 
 @dataclass(frozen=True, kw_only=True)
 class LikelihoodConfig(Config):
-    train_steps: int = option(2400, "most steps of teacher forcing", 0)
-    train_epochs: float = option(20, "most epochs of teacher forcing")
+    train_steps: int = option(2000, "most steps of teacher forcing", 0)
+    train_epochs: float = option(30, "most epochs of teacher forcing")
     learning_rate: float = option(4e-3, "of teacher forcing")
     decay: bool = option(True, "warm the rate of teacher forcing up, then lower it along a cosine")
-    dropout: float = option(0.2, "on word vectors and LSTM outputs", 0, 0.9)
+    dropout: float = option(0.3, "on word vectors and LSTM outputs; less below 30 epochs", 0, 0.9)
     word_dropout: float = option(0.0, "share of the LSTM's input words that are hidden", 0, 1)
+
+    def dropout_for(self, sentences: int) -> float:
+        """Text that is seen once cannot be memorised, and dropout would only slow learning."""
+        epochs = min(self.train_steps * self.batch_size / sentences, self.train_epochs)
+        return self.dropout * min(max(epochs - 1, 0) / 29, 1) ** 0.5
 
     def teacher_forcing(
         self, name: str, objective: Callable[..., Any], reads: type[Config]
@@ -38,7 +43,7 @@ class VariationalConfig(AutoencoderConfig):
     encoder: Literal["rnn", "cnn"] = option("rnn", "what reads the sentence")
     code_size: int = option(32, "dimensions of z", 1)
     anneal_steps: int = option(600, "steps over which the KL weight rises to 1", 1)
-    free_bits: float = option(0.6, "nats of KL in each dimension that cost nothing")
+    free_bits: float = option(0.8, "nats of information in each dimension that cost nothing")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,10 +52,12 @@ class CodeConfig(AutoencoderConfig, LabelledConfig):
     start: Literal["fitted", "paper"] = option(
         "fitted", "a small noisy code with a fitted prior, or the paper's features with U(-1, 1)"
     )
-    code_size: int = option(32, "dimensions of z", 1)
-    code_noise: float = option(0.5, "deviation of the noise added to codes in pre-training")
-    prior_parts: int = option(32, "Gaussians in the fitted prior", 1)
-    prior_noise: float = option(0.3, "deviation of the noise that the fitted prior allows for")
+    code_size: int | None = option(
+        None, "dimensions of z; unset, 3 for each word of a mean sentence", 1
+    )
+    code_noise: float = option(0.55, "deviation of the noise added to codes in pre-training")
+    prior_parts: int = option(16, "Gaussians in the fitted prior", 1)
+    prior_noise: float = option(0.2, "deviation of the noise that the fitted prior allows for")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,24 +73,23 @@ class SwapConfig(CodeConfig):
 class WarmupConfig(SwapConfig):
     warmup_steps: int = option(0, "most steps of the mean-matching warm-up", 0)
     warmup_length: int = option(15, "generated sentences are cut here in the warm-up", 1)
-    generator_rate: float = option(1e-4, "G's learning rate in the game")
-    discriminator_rate: float = option(1e-4, "D's learning rate in the game")
+    generator_rate: float = option(3e-4, "G's learning rate in the game")
+    discriminator_rate: float = option(1e-3, "D's learning rate in the game")
     generator_steps: int = option(5, "K: generator steps to one of the discriminator", 1)
-    sharpness: float = option(1000.0, "L of the soft-argmax", 1e-6)
+    sharpness: float = option(2.0, "L of the soft-argmax", 1e-6)
     straight_through: int = option(
-        0, "write by argmax, and pass the gradient through this many best words; 0 is soft-argmax"
+        8, "write by argmax, and pass the gradient through this many best words; 0 is soft-argmax"
     )
     known_only: bool = option(True, "play on sentences without unknown words")
-    likelihood_weight: float = option(0.0, "weight of the autoencoder's loss in G's loss")
-    habit_weight: float = option(0.0, "weight of matching how often sentences end and repeat")
-    end_weight: float = option(5.0, "")
+    likelihood_weight: float = option(0.03, "weight of the autoencoder's loss in G's loss")
+    habit_weight: float = option(4.0, "weight of matching how often sentences end and repeat")
     reconstruction_weight: float = option(0.01, "lambda_r of equation 2")
     matching_weight: float = option(0.001, "lambda_m of equation 2")
 
 
 @dataclass(frozen=True, kw_only=True)
 class GameConfig(WarmupConfig):
-    game_steps: int = option(400, "most generator steps of the game", 0)
+    game_steps: int = option(300, "most generator steps of the game", 0)
     game_decay: bool = option(True, "lower the game's learning rates along a cosine")
     game_epochs: float = option(50, "most epochs of the game")
     matching: str = option("mmd", "G's loss: mean, covariance, mmd, or a registered one")
@@ -116,9 +122,15 @@ class SeqGANConfig(PolicyConfig):
 
 LIKELIHOOD_PRESETS: Presets = {
     "tiny": {"train_steps": 100, "learning_rate": 1e-2, "dropout": 0.0},
-    "standard": {"train_steps": 11_000, "learning_rate": 3e-3},
+    "standard": {"train_steps": 7000, "train_epochs": 40, "learning_rate": 3e-3},
     "large": {"train_steps": 60_000, "learning_rate": 2e-3},
-    "paper": {"train_steps": UNLIMITED, "learning_rate": 2e-4, "decay": False, "dropout": 0.0},
+    "paper": {
+        "train_steps": UNLIMITED,
+        "train_epochs": 20,
+        "learning_rate": 2e-4,
+        "decay": False,
+        "dropout": 0.0,
+    },
 }
 AUTOENCODER_PRESETS = overlay(
     LIKELIHOOD_PRESETS, tiny={"filters": 16}, large={"filters": 300}, paper={"filters": 300}

@@ -34,5 +34,6 @@ register(
         networks,
         stages,
         AUTOENCODER_PRESETS,
+        defaults={"coverage": False},
     )
 )

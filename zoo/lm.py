@@ -22,7 +22,9 @@ def stages(config: LikelihoodConfig) -> list[Stage]:
 
 PRESETS = overlay(
     LIKELIHOOD_PRESETS,
-    quick={"train_steps": 3200, "dropout": 0.3},
+    # With no encoder a step is cheaper, and there is no game: these match TextGAN's time.
+    quick={"train_steps": 3000},
+    standard={"train_steps": 9000},
     paper={"learning_rate": 2e-3, "decay": True, "keep": "best"},  # not in the paper, so tuned
 )
 

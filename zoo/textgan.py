@@ -20,6 +20,12 @@ from . import ae
 WARMUP_EPOCHS, SWAP_EPOCHS = 2, 2
 
 
+def code_size_for(vocabulary: Vocabulary) -> int:
+    """Too small a code leaves argmax to repeat safe phrases; too large a one gives word salad."""
+    per_token = 1 if vocabulary.tokens == "char" else 3
+    return min(max(round(per_token * vocabulary.mean_length), 8), 128)
+
+
 def networks(config: GameConfig, vocabulary: Vocabulary) -> Networks:
     from textgan_tf.networks.discriminator import Compressor, Discriminator
     from textgan_tf.networks.encoders import CodeEncoder, sentence_encoder
@@ -29,10 +35,11 @@ def networks(config: GameConfig, vocabulary: Vocabulary) -> Networks:
     if config.start == "paper":
         built = ae.networks(config, vocabulary)
     else:
+        size = config.code_size or code_size_for(vocabulary)
         features = sentence_encoder(config, vocabulary, config.encoder, config.filters)
-        prior = MixturePrior(config, vocabulary, config.code_size, config.prior_parts)
+        prior = MixturePrior(config, vocabulary, size, config.prior_parts)
         built = {
-            "encoder": CodeEncoder(config, features, config.code_size),
+            "encoder": CodeEncoder(config, features, size),
             "prior": prior,
             "generator": Generator(config, vocabulary, prior.code_size),
         }

@@ -53,7 +53,8 @@ def load_corpus(sources: Sources, config: Config, vocabulary: Vocabulary | None 
         vocabulary = Vocabulary(words, config.max_length, config.tokens, config.keep_case, labels)
         rows = [vocabulary.encode(side).lengths for side in fitting.sides]
         longest = np.max(rows, axis=0)[_which_fit(rows, config)].max()
-        vocabulary = dataclasses.replace(vocabulary, longest=int(longest))
+        mean = round(float(rows[0].mean()), 2)
+        vocabulary = dataclasses.replace(vocabulary, longest=int(longest), mean_length=mean)
     dataset = Dataset.of(fitting, vocabulary).fitting()
     valid = Dataset.of(equal_shares(splits["valid"], config.validation_size), vocabulary)
 

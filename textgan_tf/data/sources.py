@@ -132,6 +132,8 @@ def _check_aligned(
 def read_splits(sources: Sources, config: Config, report: list[str]) -> dict[str, Examples]:
     """Hold out by a hash of the sentence, so copies stay together whatever the seed or order."""
     data = sources.data or [state_of_the_union()]
+    if not sources.data:
+        report.append("State of the Union addresses since 1946 (the American Presidency Project)")
     train = read_examples(data, sources.target_data, config, report)
     given = {
         "valid": (sources.valid, sources.valid_target),

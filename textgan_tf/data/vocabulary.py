@@ -20,6 +20,7 @@ class Vocabulary:
     tokens: str = "word"
     keep_case: bool = False
     labels: Labels = field(default_factory=Labels)
+    mean_length: float = 0.0
 
     def __len__(self) -> int:
         return SPECIALS + len(self.words)

@@ -1,5 +1,6 @@
 """SeqGAN's Monte Carlo search: what each prefix of a sentence is worth."""
 
+import itertools
 from collections.abc import Callable
 
 from keras import ops, tree
@@ -50,9 +51,9 @@ def prefix_values(
 def _states_after_each_word(cell: Cell, codes: Tensor, tokens: Tensor, lengths: Tensor) -> State:
     def step(state: State, vectors: Tensor) -> tuple[State, Tensor]:
         state = cell.advance(state, vectors)
-        return state, ops.stack([ops.cast(state.hidden, "float32"), state.memory], axis=1)
+        return state, ops.concatenate([ops.cast(part, "float32") for part in state], 1)
 
     first = cell.start(codes)
-    states = backend.scan(step, first, look_up(cell.generator.table, tokens), lengths)
-    code_gates = ops.repeat(first.code_gates[:, None], tokens.shape[1], axis=1)
-    return State(cell.generator.low(states[:, :, 0]), states[:, :, 1], code_gates)
+    joined = backend.scan(step, first, look_up(cell.generator.table, tokens), lengths)
+    parts = ops.split(joined, list(itertools.accumulate(part.shape[1] for part in first))[:-1], 2)
+    return State(*(ops.cast(part, like.dtype) for part, like in zip(parts, first, strict=True)))

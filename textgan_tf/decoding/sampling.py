@@ -35,7 +35,7 @@ def continue_from(
 
     def step(time: Tensor, row_wise: Tree) -> tuple[Tree, Tensor, Tensor]:
         state, uniforms, room = row_wise
-        query = cell.query(state.hidden, ops.logical_and(is_start, ops.equal(time, 0)))
+        query = cell.query(cell.output(state), ops.logical_and(is_start, ops.equal(time, 0)))
         words = choose(cell, query, rule, ops.take(uniforms, time, axis=1))
         state = cell.advance(state, look_up(cell.generator.table, words))
         go_on = ops.logical_and(ops.not_equal(words, END), time + 1 < room)

@@ -29,6 +29,13 @@ class SoftSentences(NamedTuple):
             return best
         return ops.take_along_axis(self.ids, best[..., None], axis=2)[..., 0]
 
+    def likeliest(self) -> tuple[Tensor, Tensor]:
+        """The ids and shares of a few words at each position."""
+        if self.ids is not None:
+            return self.ids, self.shares
+        shares, ids = ops.top_k(self.shares, min(8, self.shares.shape[2]))
+        return ids, shares
+
     def embed(self, table: Tensor) -> Tensor:
         if self.ids is None:
             return ops.matmul(self.shares, table)
@@ -69,7 +76,7 @@ class SoftArgmax:
         count = min(self.candidates, cell.words.shape[0])
 
         def step(time: Tensor, state: State) -> tuple[State, Tree, Tensor]:
-            query = cell.query(state.hidden)
+            query = cell.query(cell.output(state))
             ids = top_words(cell.logits(query), count)
             state, shares = self._step(cell, state, query, look_up(cell.words, ids))
             best = ops.take_along_axis(ids, ops.argmax(shares, axis=1)[:, None], axis=1)[:, 0]
@@ -87,7 +94,7 @@ class SoftArgmax:
             return self._straight_through(cell, codes, written)
 
         def step(state: State, words: Tensor) -> tuple[State, Tensor]:
-            return self._step(cell, state, cell.query(state.hidden), words)
+            return self._step(cell, state, cell.query(cell.output(state)), words)
 
         words = look_up(cell.words, written.ids)
         return written._replace(
@@ -111,7 +118,7 @@ class SoftArgmax:
 
     def _dense(self, cell: Cell, codes: Tensor) -> SoftSentences:
         def step(state: State, _: Tensor) -> tuple[State, Tensor]:
-            query = ops.cast(cell.query(state.hidden), "float32")
+            query = ops.cast(cell.query(cell.output(state)), "float32")
             shares = self._shares(ops.matmul(query, ops.transpose(cell.words)))
             return cell.advance(state, cell.vectors(ops.matmul(shares, cell.words))), shares
 

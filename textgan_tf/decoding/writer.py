@@ -65,7 +65,7 @@ class Writer:
             fed = cell.advance(state, look_up(self.generator.table, words))
             is_first = ops.equal(words, PAD)[:, None]
             state = tree.map_structure(functools.partial(ops.where, is_first), state, fed)
-            logits = ops.cast(cell.logits(cell.query(state.hidden, must_go_on)), "float32")
+            logits = ops.cast(cell.logits(cell.query(cell.output(state), must_go_on)), "float32")
             best = top_words(logits, min(beams, cell.words.shape[0]))
             gains = ops.take_along_axis(ops.log_softmax(logits), best, axis=1)
             return state, best, ops.where(gains < NEVER / 2, -np.inf, gains)

@@ -1,5 +1,6 @@
 """How often sentences end and repeat themselves: two things that max-pooling cannot see."""
 
+import numpy as np
 from keras import ops
 
 from textgan_tf.backend import Tensor
@@ -7,6 +8,7 @@ from textgan_tf.data import END
 from textgan_tf.networks.parts import within
 
 LONGEST_REPEAT = 3
+WEIGHTS = np.array([3, 1, 1, 1], np.float32)  # or repeats would be cured by ending early
 FLOOR = 0.005  # a rate this small counts as never
 
 
@@ -30,6 +32,6 @@ def habit_rates(tokens: Tensor, lengths: Tensor, ids: Tensor, shares: Tensor) ->
     return counts / ops.cast(ops.sum(lengths), "float32")
 
 
-def rate_matching(real: Tensor, fake: Tensor) -> Tensor:
-    """The symmetric KL divergence of each pair of rates, summed."""
-    return ops.sum((fake - real) * ops.log((fake + FLOOR) / (real + FLOOR)))
+def habit_matching(real: Tensor, fake: Tensor) -> Tensor:
+    """The symmetric KL divergence of each pair of `habit_rates`, weighted and summed."""
+    return ops.sum((fake - real) * WEIGHTS * ops.log((fake + FLOOR) / (real + FLOOR)))

@@ -20,6 +20,7 @@ class State(NamedTuple):
     hidden: Tensor
     memory: Tensor
     code_gates: Tensor  # z's share of the four gates, which is the same at every step
+    said: Tensor  # the sum of the vectors of the words so far
 
 
 class Generator(Network):
@@ -38,6 +39,11 @@ class Generator(Network):
         self.code_gates = self.affine("code_gates", code_size, 4 * hidden)
         self.recurrent = self.matrix("recurrent", embedding + hidden, 4 * hidden)
         self.projection = self.matrix("projection", hidden, embedding)
+        # Under argmax an LSTM falls into loops. This lets words already written count against
+        # themselves, to a degree that is learned.
+        self.coverage = (
+            self.weight("coverage", -0.5 * np.eye(embedding)) if config.coverage else None
+        )
 
     def twin(self) -> "Generator":
         """A copy that is not trained."""
@@ -61,7 +67,8 @@ class Cell:
     def __init__(self, generator: Generator, known_only: bool = False) -> None:
         self.generator = generator
         self.recurrent = generator.low(generator.recurrent)
-        self.projection = generator.low(generator.projection)
+        parts = [part for part in (generator.projection, generator.coverage) if part is not None]
+        self.projection = generator.low(ops.concatenate(parts))
         size = generator.table.shape[0]
         banned = np.zeros(size, np.float32)
         banned[[PAD, UNKNOWN] if known_only else [PAD]] = NEVER
@@ -81,12 +88,22 @@ class Cell:
     def start(self, codes: Tensor) -> State:
         low = self.generator.low
         hidden = ops.tanh(self.generator.first_hidden(codes))
-        return State(low(hidden), ops.zeros_like(hidden), low(self.generator.code_gates(codes)))
+        said = ops.zeros((ops.shape(codes)[0], self.generator.table.shape[1]), "float32")
+        return State(
+            low(hidden), ops.zeros_like(hidden), low(self.generator.code_gates(codes)), said
+        )
 
     def advance(self, state: State, vectors: Tensor) -> State:
         inputs = ops.concatenate([self.generator.low(vectors), state.hidden], 1)
         gates = ops.matmul(inputs, self.recurrent) + state.code_gates
-        return State(*lstm_gates(gates, state.memory), state.code_gates)
+        said = state.said + ops.cast(vectors, "float32")
+        return State(*lstm_gates(gates, state.memory), state.code_gates, said)
+
+    def output(self, state: State) -> Tensor:
+        """What the next word is predicted from."""
+        if self.generator.coverage is None:
+            return state.hidden
+        return ops.concatenate([state.hidden, self.generator.low(state.said)], 1)
 
     def query(self, hidden: Tensor, must_go_on: Tensor = False) -> Tensor:
         """The vector whose products with the rows of `words` are the logits."""
@@ -98,9 +115,9 @@ class Cell:
         return ops.matmul(query, ops.transpose(self.low_words))
 
     def follow(self, codes: Tensor, vectors: Tensor, lengths: Tensor) -> Tensor:
-        """Teacher forcing: the hidden state from which each given word is predicted."""
+        """Teacher forcing: the output from which each given word is predicted."""
 
         def step(state: State, given: Tensor) -> tuple[State, Tensor]:
-            return self.advance(state, given), state.hidden
+            return self.advance(state, given), self.output(state)
 
         return backend.scan(step, self.start(codes), self.generator.low(vectors), lengths)

@@ -66,42 +66,48 @@ class GaussianPrior(Prior):
 
 
 class MixturePrior(Prior):
-    """Gaussians fitted to the codes of real sentences; N(0, I) until `fit_to` is called."""
+    """Gaussians fitted to the codes of real sentences; N(0, I) until `fit_to` is called.
+
+    The parts are shared out equally between the combinations of labels.
+    """
 
     def __init__(self, config: Config, vocabulary: Vocabulary, size: int, parts: int) -> None:
         super().__init__(config, vocabulary, size)
-        self.seed = config.seed
-        # Each combination of labels has its own cumulative weights over the shared parts.
-        self.bounds = self.weight("bounds", np.ones((len(self.labels.shares), parts)), False)
-        self.means = self.weight("means", np.zeros((parts, size)), False)
-        self.factors = self.weight("factors", np.tile(np.eye(size), (parts, 1, 1)), False)
+        combinations = len(self.labels.shares)
+        self.seed, self.parts = config.seed, max(parts // combinations, 1)
+        total = combinations * self.parts
+        self.bounds = self.weight("bounds", np.ones((combinations, self.parts)), False)
+        self.means = self.weight("means", np.zeros((total, size)), False)
+        self.factors = self.weight("factors", np.tile(np.eye(size), (total, 1, 1)), False)
 
     def free(self, uniform: Tensor, spare: Tensor, combination: Tensor) -> Tensor:
-        part = ops.sum(ops.cast(spare >= look_up(self.bounds, combination), "int32"), axis=1)
+        passed = ops.sum(ops.cast(spare >= look_up(self.bounds, combination), "int32"), axis=1)
+        part = combination * self.parts + passed
         spread = ops.sum(look_up(self.factors, part) * _normal(uniform[:, None]), axis=2)
         return look_up(self.means, part) + spread
 
     def fit_to(self, codes: np.ndarray, combinations: np.ndarray, noise: float) -> None:
         """Fit to `codes`, blurred by Gaussian noise of deviation `noise`."""
+        groups = (codes[combinations == number] for number in range(self.bounds.shape[0]))
+        fitted = [self._fit(group if len(group) else codes, noise) for group in groups]
+        for variable, parts in zip(
+            (self.bounds, self.means, self.factors), zip(*fitted, strict=True), strict=True
+        ):
+            variable.assign(np.reshape(parts, variable.shape))
+
+    def _fit(self, codes: np.ndarray, noise: float) -> tuple[np.ndarray, ...]:
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.mixture import GaussianMixture
 
-        capacity = self.means.shape[0]
-        parts = int(np.clip(len(codes) // CODES_PER_PART, 1, capacity))
+        parts = int(np.clip(len(codes) // CODES_PER_PART, 1, self.parts))
         mixture = GaussianMixture(
             parts, reg_covar=noise**2 + 1e-4, max_iter=20, random_state=self.seed
         )
-        codes = np.resize(codes, (max(len(codes), 2), self.size)).astype(np.float64)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            belonging = mixture.fit(codes).predict_proba(codes)[: len(combinations)]
-        bounds = np.ones(self.bounds.shape)
-        for combination, row in enumerate(bounds):
-            weights = belonging[combinations == combination].sum(axis=0) + 1e-6 * mixture.weights_
-            row[: parts - 1] = np.cumsum(weights / weights.sum())[:-1]
-        used = np.minimum(np.arange(capacity), parts - 1)
-        self.bounds.assign(bounds)
-        self.means.assign(mixture.means_[used])
-        self.factors.assign(np.linalg.cholesky(mixture.covariances_)[used])
+            mixture.fit(np.resize(codes, (max(len(codes), 2), self.size)).astype(np.float64))
+        bounds, used = np.ones(self.parts), np.minimum(np.arange(self.parts), parts - 1)
+        bounds[: parts - 1] = np.cumsum(mixture.weights_)[:-1]
+        return bounds, mixture.means_[used], np.linalg.cholesky(mixture.covariances_)[used]
 
 
 def _normal(uniform: Tensor) -> Tensor:

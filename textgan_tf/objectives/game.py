@@ -10,7 +10,7 @@ from textgan_tf.backend import Tensor
 from textgan_tf.data.batches import Batch, Dataset, Shuffler, stream
 from textgan_tf.decoding.soft import SoftArgmax, SoftSentences, candidates_for
 from textgan_tf.losses import adversarial
-from textgan_tf.losses.habits import habit_rates, rate_matching
+from textgan_tf.losses.habits import habit_matching, habit_rates
 from textgan_tf.networks.generator import Cell
 from textgan_tf.networks.parts import lengths_of
 from textgan_tf.objectives.base import Logs, Objective
@@ -96,11 +96,11 @@ class Game(Objective):
 
         is_due = ops.equal(self.steps_taken("generator") % self.config.generator_steps, 0)
         backend.run_if(is_due, train_discriminator)
-        latest = ops.unstack(self.discriminator_logs)
+        latest = ops.unstack(ops.convert_to_tensor(self.discriminator_logs))
         return self.generator_step(batch) | dict(zip(_DISCRIMINATOR_LOGS, latest, strict=True))
 
     def generator_step(self, batch: Batch) -> Logs:
-        discriminator = self.networks["discriminator"]
+        config, discriminator = self.config, self.networks["discriminator"]
         codes, written = self._write(batch["generator_noise"], batch)
         real = discriminator.normalize(discriminator.pool(batch["tokens"]), training=False)
 
@@ -110,18 +110,12 @@ class Game(Objective):
             distance = self._distance(real, fake, batch, remember=True)
             length = ops.mean(ops.cast(sentences.lengths, "float32"))
             logs = {"loss": distance, "matching": distance, "length": length}
-            if self.config.likelihood_weight:
+            if config.likelihood_weight:
                 logs["nll"] = self._reconstruction_loss(batch)
-                logs["loss"] = distance + self.config.likelihood_weight * logs["nll"]
-            if self.config.habit_weight:
-                tokens = batch["tokens"]
-                usual = habit_rates(tokens, lengths_of(tokens), tokens[..., None], 1.0)
-                rates = habit_rates(written.tokens, written.lengths, written.ids, sentences.shares)
-                logs["habits"] = rate_matching(
-                    usual, rates
-                ) + self.config.end_weight * rate_matching(usual[:1], rates[:1])
-                logs["rep2"] = rates[2]
-                logs["loss"] += self.config.habit_weight * logs["habits"]
+                logs["loss"] += config.likelihood_weight * logs["nll"]
+            if config.habit_weight:
+                logs["habits"] = self._habit_loss(batch["tokens"], sentences)
+                logs["loss"] += config.habit_weight * logs["habits"]
             return logs["loss"], logs
 
         return self.descend("generator", loss)
@@ -166,6 +160,10 @@ class Game(Objective):
         if "compressor" in self.networks:
             real, fake = self.networks["compressor"](real), self.networks["compressor"](fake)
         return self.matcher.distance(real, fake, batch["combination"][0], remember)
+
+    def _habit_loss(self, real: Tensor, fake: SoftSentences) -> Tensor:
+        usual = habit_rates(real, lengths_of(real), real[..., None], 1.0)
+        return habit_matching(usual, habit_rates(fake.tokens, fake.lengths, *fake.likeliest()))
 
     def _reconstruction_loss(self, batch: Batch) -> Tensor:
         codes = self.networks["encoder"](batch["tokens"])

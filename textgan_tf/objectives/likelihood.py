@@ -40,6 +40,11 @@ class Likelihood(Objective):
 
     def __init__(self, config: LikelihoodConfig, networks: Networks, name: str = "mle") -> None:
         super().__init__(config, networks, name, {"generator": ["generator", "encoder"]})
+        self.dropout = config.dropout
+
+    def dealer(self, data: Dataset) -> Callable[[int], Batch]:
+        self.dropout = self.config.dropout_for(len(data))
+        return super().dealer(data)
 
     def terms(self, batch: Batch) -> Logs:
         """Values for each sentence; "nll" is always among them."""
@@ -54,12 +59,13 @@ class Likelihood(Objective):
 
     def noise(self, rng: np.random.Generator, count: int) -> Batch:
         config, noise = self.config, self.code_noise(rng, count)
-        if config.dropout or config.word_dropout:
+        if self.dropout or config.word_dropout:
             width = self.networks["generator"].width
+            outputs = config.hidden_size + config.coverage * config.embedding_size
             noise |= {
                 "word_mask": (rng.random((count, width, 1)) >= config.word_dropout).astype("f4"),
-                "vector_mask": dropout_mask(rng, (count, 1, config.embedding_size), config.dropout),
-                "hidden_mask": dropout_mask(rng, (count, 1, config.hidden_size), config.dropout),
+                "vector_mask": dropout_mask(rng, (count, 1, config.embedding_size), self.dropout),
+                "hidden_mask": dropout_mask(rng, (count, 1, outputs), self.dropout),
             }
         return noise
 
@@ -143,7 +149,17 @@ class VariationalAutoencoder(Likelihood):
         mean, log_variance = self.networks["encoder"].posterior(batch["tokens"])
         codes = mean + ops.exp(0.5 * log_variance) * batch["noise"]
         nll = sentence_losses(self.networks["generator"], codes, batch)
-        return {"nll": nll, "kl": gaussian_kl(mean, log_variance), "mean": mean}
+        kl, variance = gaussian_kl(mean, log_variance), ops.exp(log_variance)
+        return {"nll": nll, "kl": kl, "mean": mean, "variance": variance}
+
+    def _charged(self, terms: Logs) -> Tensor:
+        """The KL, with up to `free_bits` of each dimension's information at a flat price.
+
+        Only information is free: the rest of the KL still pulls the codes onto the prior.
+        """
+        signal = ops.var(terms["mean"], axis=0) / ops.mean(terms["variance"], axis=0)
+        unused = ops.relu(self.config.free_bits - 0.5 * ops.log1p(signal))
+        return ops.sum(ops.mean(terms["kl"], axis=0) + unused)
 
     def penalty(self, terms: Logs) -> tuple[Tensor, Logs]:
         steps = ops.cast(self.steps_taken("generator"), "float32")
@@ -151,14 +167,13 @@ class VariationalAutoencoder(Likelihood):
         kl = ops.mean(terms["kl"], axis=0)
         active = ops.sum(ops.cast(ops.var(terms["mean"], axis=0) > ACTIVE_VARIANCE, "float32"))
         logs = {"kl": ops.sum(kl), "kl_weight": weight, "active_units": active}
-        return weight * ops.sum(ops.maximum(kl, self.config.free_bits)), logs
+        return weight * self._charged(terms), logs
 
     def validate(self, data: Dataset) -> dict[str, float]:
         terms = self.held_out_terms(data)
         bound = terms["nll"] + terms["kl"].sum(axis=1)
-        charged = np.maximum(terms["kl"].mean(axis=0), self.config.free_bits).sum()
         return {
-            "loss": terms["nll"].mean() + charged,
+            "loss": terms["nll"].mean() + float(self._charged(terms)),
             "elbo": -bound.mean(),
             "perplexity": _perplexity(bound, terms),
             "kl": terms["kl"].sum(axis=1).mean(),

@@ -144,14 +144,15 @@ def _pictures(
         )
         pictures.append(("Figure 3: moment matching", moments, note))
 
-    logs = {name: _log_rows(model.folder.path / METRICS) for name, model in models.items()}
+    logs = {name: _log_rows(model) for name, model in models.items()}
     if any(logs.values()):
         pictures.append(("Learning curves", figures.learning_curves(logs), "From metrics.jsonl."))
     return pictures
 
 
-def _log_rows(path: Path) -> list[dict[str, Any]]:
-    rows = []
+def _log_rows(model: "TextModel") -> list[dict[str, Any]]:
+    path = model.folder.path / METRICS
+    rows = [{"stage": name, "step": 0, **stage["start"]} for name, stage in model.stages.items()]
     for line in path.read_bytes().splitlines() if path.exists() else []:
         with contextlib.suppress(ValueError):  # a killed run may end in half a row
             rows.append(json.loads(line))

@@ -29,6 +29,9 @@ class Journal:
         if self.writable:
             with self.metrics.open("a", encoding="utf-8") as file:
                 file.write(json.dumps({"stage": stage, "step": step, **values}) + "\n")
+        self.scalars(stage, step, values)
+
+    def scalars(self, stage: str, step: int, values: Mapping[str, float]) -> None:
         scalars = [{"tag": f"{stage}/{name}", "simple_value": v} for name, v in values.items()]
         self._event(step=step, summary={"value": scalars})
 

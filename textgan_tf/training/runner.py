@@ -46,6 +46,8 @@ def run_stages(
     positions = _positions(stages, work, done, saved, last_step)
 
     precision = model.networks["generator"].precision
+    for line in corpus.report:
+        say(f"data: {line}")
     say(f"{record.model}, preset {record.preset}: {backend.describe()}, {precision}")
     say(
         "plan: " + ", ".join(f"{position.stage} {position.total:,} steps" for position in positions)

@@ -1,5 +1,7 @@
 """The rule that picks a checkpoint from its samples."""
 
+import functools
+
 import numpy as np
 
 from textgan_tf.data.corpus import Corpus, equal_shares
@@ -10,26 +12,33 @@ MOST_REFERENCES = 10_000
 
 
 class SampleJudge:
-    """score = sqrt(BLEU-4 x MS-Jaccard) x freshness, against the validation text.
+    """score = MS-Jaccard against the validation text x variety x freshness.
 
-    Freshness is the share of samples that are neither repeats nor training sentences, over that
-    same share of the validation text, at most 1. So repeating or copying scores near 0, unless
-    the real text does as much.
+    Variety is 1 - self-BLEU-4. Freshness is the share of sentences that are neither repeats nor
+    training sentences. Each is divided by that of the validation text, and counts at most 1: so
+    repeating or copying scores near 0, unless the real text does as much.
     """
 
     def __init__(self, corpus: Corpus) -> None:
         self.tokenizer = corpus.vocabulary.tokenizer
         self.train_hashes = corpus.train_hashes
         self.references = equal_shares(corpus.splits["valid"], MOST_REFERENCES).text
+        self._real_factors = functools.cache(self._factors_of_real_text)
 
     def __call__(self, sentences: list[str]) -> dict[str, float]:
         samples = Text.from_lines(sentences, self.tokenizer)
         scores = Comparison(samples, self.references, self.train_hashes).scores()
-        expected = self._fresh_share(self.references.hashes[: len(samples)])
-        freshness = min(self._fresh_share(samples.hashes) / expected, 1) if expected else 1
-        score = np.sqrt(scores["bleu4"] * scores["ms_jaccard"]) * freshness
+        score = scores["ms_jaccard"]
+        factors = self._factors(samples, scores), self._real_factors(len(samples))
+        for ours, real in zip(*factors, strict=True):
+            score *= min(ours / real, 1) if real > 1e-6 else 1
         shown = ("bleu2", "bleu4", "self_bleu4", "ms_jaccard", "distinct", "copied", "length")
-        return {name: scores[name] for name in shown} | {"score": float(score)}
+        return {name: scores[name] for name in shown} | {"score": score}
 
-    def _fresh_share(self, hashes: np.ndarray) -> float:
-        return float(np.sum(~is_among(np.unique(hashes), self.train_hashes)) / len(hashes))
+    def _factors(self, text: Text, scores: dict[str, float]) -> tuple[float, float]:
+        fresh = np.sum(~is_among(np.unique(text.hashes), self.train_hashes))
+        return 1 - scores["self_bleu4"], float(fresh / len(text))
+
+    def _factors_of_real_text(self, count: int) -> tuple[float, float]:
+        real = self.references.take(np.arange(min(count, len(self.references))))
+        return self._factors(real, Comparison(real, real, None).scores())

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 
 from textgan_tf import backend, registry
 from textgan_tf.config import Config, flag
-from textgan_tf.console import say
 from textgan_tf.data.corpus import Corpus, load_corpus
 from textgan_tf.data.sources import Sources
 from textgan_tf.errors import TextGANError, UserError
@@ -83,10 +82,10 @@ def train(
             folder.check_free(overwrite)
         corpus = _read(sources, config)
         process = hosts.join(config)
+        registry.find(name).stages(config)  # a recipe may still refuse, before anything is written
         record = Record(name, preset, config, corpus.vocabulary, sources.to_json(), corpus.digests)
         from textgan_tf.training.runner import run_stages
 
-        registry.find(name).stages(config)  # a recipe may still refuse, before anything is written
         with folder.locked():
             if folder.writable:
                 folder.check_free(overwrite)  # again: another process may have come and gone
@@ -132,10 +131,6 @@ def _read(sources: Sources, config: Config, record: Record | None = None) -> Cor
         if record and corpus.digests[split] != record.digests[split]:
             files = ", ".join(filter(None, sources.to_json()[flag_name])) or "the given sentences"
             raise UserError(f"cannot resume: the --{flag_name} text has changed ({files})")
-    if not sources.data:
-        say("data: State of the Union addresses since 1946 (the American Presidency Project)")
-    for line in corpus.report:
-        say(f"data: {line}")
     return corpus
 
 

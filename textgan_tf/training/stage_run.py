@@ -7,7 +7,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import keras
@@ -38,6 +38,7 @@ class Position:
     kept: int = 0
     best_score: float | None = None
     journal_size: int = 0
+    start: dict[str, float] = field(default_factory=dict)  # the validation before its first step
 
 
 @dataclass
@@ -87,7 +88,10 @@ class StageRun(keras.callbacks.Callback):
             progress_bar(position.stage, position.step, position.total) as self.move_bar,
         ):
             if self.stage.judge == "samples" and position.best_score is None:
-                self._log(self._validate())
+                measures = self._validate()
+                position.start = position.start or measures
+                self.work.journal.scalars(position.stage, position.step, measures)
+                self._show(measures)
             if position.step < position.total:
                 number, processes = self.work.process
                 own_rows = (
@@ -157,8 +161,11 @@ class StageRun(keras.callbacks.Callback):
         return {f"valid_{name}": float(value) for name, value in measures.items()}
 
     def _log(self, values: dict[str, float]) -> None:
+        self.work.journal.row(self.position.stage, self.position.step, values)
+        self._show(values)
+
+    def _show(self, values: dict[str, float]) -> None:
         position = self.position
-        self.work.journal.row(position.stage, position.step, {"sentences_per_second": 0} | values)
         if shown := [f"{name[6:]} {values[name]:.3f}" for name in _SHOWN if name in values]:
             where = f"{position.stage} {position.step}/{position.total}"
             say(f"{where}{self.move_bar(position.step)}: validation {', '.join(shown)}")

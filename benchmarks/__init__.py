@@ -1,0 +1,1 @@
+"""Times each feature beside its yardstick: `python -m benchmarks --help`."""
