@@ -21,8 +21,7 @@ from textgan_tf.data.tokenize import Tokenizer
 
 Row = tuple[str, str, Figures, float | None]  # the job, its key figure, all figures, the yardstick
 PAPER = {"preset": "paper", "vocab_size": 20000, "max_length": 32}
-# 19 words and the end token are the 20 steps that SeqGAN's authors use.
-AUTHORS = {"model": "seqgan", "preset": "paper", "max_length": 19}
+AUTHORS = {"model": "seqgan", "preset": "paper", "vocab_size": 5000, "max_length": 20}
 GAMES = ("textgan_mmd", "textgan_mmd_l", "textgan_mm", "textgan_cm")
 TEACHER_FORCING = {"ae": "autoencoder", "vae": "vae", "lm": "mle"}
 FAST_BLEU = """

@@ -50,8 +50,6 @@ PRESETS = overlay(
         "embedding_size": 32,
         "hidden_size": 32,
         "batch_size": 64,
-        "vocab_size": 5000,
-        "max_length": 20,
         "train_epochs": 350,
         "learning_rate": 0.01,
         "decay": False,

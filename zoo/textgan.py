@@ -102,6 +102,8 @@ def stages(config: GameConfig) -> list[Stage]:
 PRESETS = overlay(
     AUTOENCODER_PRESETS,
     tiny={"code_size": 8, "head_size": 16, "swap_steps": 10, "warmup_steps": 5, "game_steps": 20},
+    standard={"prior_parts": 32, "swap_steps": 300, "game_steps": 400},
+    large={"prior_parts": 64, "swap_steps": 5000, "game_steps": 3000},
     paper={
         "start": "paper",
         "file_labels": False,
