@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: train test lint
+.PHONY: train test lint gpu
 
 train: .venv/installed
 	$(BIN)/python train.py --model textgan_mmd $(ARGS)
@@ -23,3 +23,13 @@ lint: .venv/installed-dev
 .venv/installed-dev: .venv/installed requirements/jax.txt requirements/dev.txt
 	$(BIN)/pip install --quiet -r requirements.txt -r requirements/jax.txt -r requirements/dev.txt
 	touch $@
+
+# Everything that needs a GPU. DATA, VALID and TEST are files; STEPS caps each stage.
+STEPS ?= 2000
+gpu: .venv/installed
+	$(BIN)/pip install --quiet "jax[cuda13]==$(shell sed -n 's/^jax==//p' requirements/jax.txt)"
+	$(BIN)/python -m benchmarks --backend jax --only models seqgan --data $(DATA) --test $(TEST) $(ARGS)
+	for preset in paper large; do \
+	    $(BIN)/python evaluate.py --table1 --backend jax --preset $$preset --steps $(STEPS) \
+	        --data $(DATA) --valid $(VALID) --test $(TEST) --out runs/table1-$$preset || exit; \
+	done

@@ -39,7 +39,7 @@ def measure(*command: Any, **environment: str) -> Figures:
     return figures
 
 
-def job(name: str, environment: dict[str, str] | None = None, **arguments: Any) -> Figures:
+def job(name: str, environment: dict[str, str] | None = None, /, **arguments: Any) -> Figures:
     command = (sys.executable, "-m", "benchmarks.jobs", name, json.dumps(arguments))
     return measure(*command, **environment or {})
 

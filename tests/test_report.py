@@ -58,8 +58,16 @@ def test_table1_has_nine_rows_carries_on_and_retrains_nothing(tmp_path, capsys):
     first = capsys.readouterr()
     rows = json.loads((out / "table1.json").read_text())["rows"]
     assert list(rows) == [
-        "ae", "vae", "seqgan", "textgan_mm", "textgan_cm", "textgan_mmd", "textgan_mmd_l", "lm", "real",
-    ]  # fmt: skip
+        "ae",
+        "vae",
+        "seqgan",
+        "textgan_mm",
+        "textgan_cm",
+        "textgan_mmd",
+        "textgan_mmd_l",
+        "lm",
+        "real",
+    ]
     for scores in rows.values():
         assert all(
             scores[key].keys() == {"mean", "std"}

@@ -130,3 +130,10 @@ def test_a_shared_stage_gives_the_weights_that_training_it_would(tmp_path, corpu
 def test_a_name_is_registered_once():
     with pytest.raises(UserError, match="already registered"):
         textgan_tf.register(registry.find("ae"))
+
+
+def test_a_ruinous_game_returns_the_model_it_began_with(tmp_path, corpus_file, share):
+    settings = {"data": corpus_file, "preset": "tiny", "warmup_steps": 0, "share": share}
+    before = textgan_tf.train("textgan_mmd", out=tmp_path / "a", game_steps=0, **settings)
+    after = textgan_tf.train("textgan_mmd", out=tmp_path / "b", generator_rate=5.0, **settings)
+    assert after.stages["game"]["kept"] == 0 and after.generate(50) == before.generate(50)

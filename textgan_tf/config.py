@@ -27,7 +27,7 @@ def flag(name: str) -> str:
 
 def field_types(settings: type) -> dict[str, tuple[type, tuple[str, ...]]]:
     """Each field's plain type and, for a Literal, its choices."""
-    types = {}
+    types: dict[str, tuple[type, tuple[str, ...]]] = {}
     for name, hint in get_type_hints(settings).items():
         if isinstance(hint, UnionType):
             hint = next(part for part in get_args(hint) if part is not NoneType)

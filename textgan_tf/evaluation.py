@@ -60,7 +60,7 @@ def evaluate(
         _refuse(reading, "a run folder without --references")
         settings, real = TextSettings(**model.config.part(TextSettings)), _recorded(model, split)
     else:
-        own = {"tokens": model.config.tokens, "keep_case": model.config.keep_case}
+        own: dict[str, Any] = {"tokens": model.config.tokens, "keep_case": model.config.keep_case}
         settings = TextSettings(**own | reading)
         real = read_sentences(references, settings)
     judge = model if encoder is None else _loaded(encoder)
@@ -99,7 +99,7 @@ def _recorded(model: "TextModel", split: str) -> Text:
     record = model.record
     try:
         if files := [Path(path) for path in record.sources[split] if path]:
-            examples = read_examples(files, [], record.config, [])
+            examples = read_examples(files, record.config, [])
         else:
             examples = read_splits(Sources().or_recorded(record.sources), record.config, [])[split]
         problem = "" if examples_digest(examples) == record.digests[split] else "it has changed"

@@ -56,8 +56,9 @@ class TextModel:
         """
         if n < 0 or seed < 0:
             raise UserError("-n and --seed must be at least 0")
-        rule, given, seen = self.rule(**decoding), 0, set()
-        tried = kept = 0
+        rule = self.rule(**decoding)
+        seen: set[int] = set()
+        given = tried = kept = 0
         for chunk in itertools.count():
             if given == n:
                 return

@@ -49,7 +49,8 @@ def main(arguments: Sequence[str], program: str) -> None:
     if ends is None:
         sentences = model.stream(**given)
     else:
-        options = {"steps": given.get("n", 10), "seed": given.get("seed", 0)}
-        sentences = iter(model.interpolate(*ends, labels=(labels[0], labels[-1]), **options))
+        first, second = ends or (None, None)
+        walk = (given.get("n", 10), given.get("seed", 0), (labels[0], labels[-1]))
+        sentences = iter(model.interpolate(first, second, *walk))
     for sentence in sentences:
         print(sentence, flush=True)

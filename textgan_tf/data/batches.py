@@ -21,27 +21,21 @@ class Dataset:
     rows: Ragged
     groups: np.ndarray
     labels: np.ndarray
-    inputs: Ragged | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
 
     @classmethod
     def of(cls, examples: Examples, vocabulary: Vocabulary) -> "Dataset":
-        inputs = None if examples.inputs is None else vocabulary.encode(examples.inputs)
         labels = vocabulary.labels.numbered(examples.columns, len(examples))
-        return cls(vocabulary, vocabulary.encode(examples.text), examples.groups, labels, inputs)
+        return cls(vocabulary, vocabulary.encode(examples.text), examples.groups, labels)
 
     def take(self, rows: np.ndarray) -> "Dataset":
-        inputs = None if self.inputs is None else self.inputs.take(rows)
-        taken = self.rows.take(rows)
-        return Dataset(self.vocabulary, taken, self.groups[rows], self.labels[rows], inputs)
+        return Dataset(self.vocabulary, self.rows.take(rows), self.groups[rows], self.labels[rows])
 
     def fitting(self) -> "Dataset":
         """Without the sentences that are too long for a batch."""
         fits = self.rows.lengths <= self.vocabulary.longest
-        if self.inputs is not None:
-            fits &= self.inputs.lengths <= self.vocabulary.longest
         return self if fits.all() else self.take(fits)
 
     def known_only(self) -> "Dataset":
@@ -59,12 +53,9 @@ class Dataset:
         return self.take(rows)
 
     def batch(self, rows: np.ndarray) -> Batch:
-        width = self.vocabulary.width
-        batch = {"tokens": self.rows.padded(rows, width)}
+        batch = {"tokens": self.rows.padded(rows, self.vocabulary.width)}
         if self.vocabulary.labels:
             batch["labels"] = self.vocabulary.labels.one_hot(self.labels[rows])
-        if self.inputs is not None:
-            batch["inputs"] = self.inputs.padded(rows, width)
         return batch
 
     def chunks(self, size: int) -> list[Batch]:

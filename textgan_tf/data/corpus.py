@@ -2,6 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import regex
@@ -26,18 +27,18 @@ class Corpus:
     splits: dict[str, Examples]  # whole, before any sentence was dropped for its length
     report: list[str]
 
-    @property
+    @cached_property
     def train_hashes(self) -> np.ndarray:
         return np.unique(self.splits["train"].text.hashes)
 
-    @property
+    @cached_property
     def digests(self) -> dict[str, str]:
         return {name: examples_digest(examples) for name, examples in self.splits.items()}
 
 
 def examples_digest(examples: Examples) -> str:
     labels = [np.unique(cells, return_inverse=True)[1] for cells in examples.columns.values()]
-    return digest(*(side.hashes for side in examples.sides), examples.groups, *labels)
+    return digest(examples.text.hashes, examples.groups, *labels)
 
 
 def load_corpus(sources: Sources, config: Config, vocabulary: Vocabulary | None = None) -> Corpus:
@@ -46,15 +47,16 @@ def load_corpus(sources: Sources, config: Config, vocabulary: Vocabulary | None 
     splits = read_splits(sources, config, report)
     train = splits["train"]
     _check_tokens_suit(train.text, config)
-    fitting = train.take(_which_fit([side.rows.lengths for side in train.sides], config))
+    fitting = train.take(_which_fit(train.text.rows.lengths, config))
     if vocabulary is None:
-        words = choose_words(fitting.sides, config.vocab_size, config.tokens)
+        words = choose_words(fitting.text, config.vocab_size, config.tokens)
         labels = _labels_of(fitting, config)
         vocabulary = Vocabulary(words, config.max_length, config.tokens, config.keep_case, labels)
-        rows = [vocabulary.encode(side).lengths for side in fitting.sides]
-        longest = np.max(rows, axis=0)[_which_fit(rows, config)].max()
-        mean = round(float(rows[0].mean()), 2)
-        vocabulary = dataclasses.replace(vocabulary, longest=int(longest), mean_length=mean)
+        lengths = vocabulary.encode(fitting.text).lengths  # subwords make sentences longer
+        lengths = lengths[_which_fit(lengths, config)]
+        vocabulary = dataclasses.replace(
+            vocabulary, longest=int(lengths.max()), mean_length=round(float(lengths.mean()), 2)
+        )
     dataset = Dataset.of(fitting, vocabulary).fitting()
     valid = Dataset.of(equal_shares(splits["valid"], config.validation_size), vocabulary)
 
@@ -78,14 +80,14 @@ def equal_shares(examples: Examples, count: int) -> Examples:
     return examples.take(order[np.argsort(turn, kind="stable")][:count])
 
 
-def _which_fit(lengths: list[np.ndarray], config: Config) -> np.ndarray:
-    """Which examples fit on every side. Most must."""
-    longest = np.max(lengths, axis=0)
-    fits = longest <= config.max_length
+def _which_fit(lengths: np.ndarray, config: Config) -> np.ndarray:
+    """Which sentences are short enough. Most must be."""
+    fits = lengths <= config.max_length
     if fits.mean() < 0.5:
+        enough = np.quantile(lengths, 0.95, method="higher")
         raise UserError(
             f"{np.mean(~fits):.0%} of the lines have more than {config.max_length} tokens: cut"
-            f" prose with --split-sentences, or pass --max-length {np.quantile(longest, 0.95):.0f}"
+            f" prose with --split-sentences, or pass --max-length {enough}"
         )
     return fits
 

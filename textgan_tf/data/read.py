@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from textgan_tf.config import TextSettings
 from textgan_tf.data import cache, prose, tables
@@ -25,7 +26,7 @@ def as_sources(given: Given) -> list[Source]:
         return []
     if isinstance(given, str | os.PathLike):
         return [Path(given)]
-    items = list(given)
+    items: list[Any] = list(given)
     if not all(isinstance(item, str | os.PathLike) for item in items):
         raise UserError("data must be a path, a list of paths or a list of strings")
     if items and all(map(_is_path, items)):
@@ -34,10 +35,9 @@ def as_sources(given: Given) -> list[Source]:
 
 
 def _is_path(item: str | os.PathLike[str]) -> bool:
-    if not isinstance(item, str) or os.path.isfile(item):
+    if not isinstance(item, str) or os.path.exists(item):
         return True
-    is_folder = os.sep in item and os.path.isdir(item)
-    return is_folder or (" " not in item and format_suffix(Path(item)) in FOLDER_SUFFIXES)
+    return " " not in item and format_suffix(Path(item)) in FOLDER_SUFFIXES  # a missing file
 
 
 def source_name(source: Source) -> str:
@@ -105,13 +105,12 @@ def read_text(
     return tokenize(), columns
 
 
-def read_sentences(given: Given, settings: TextSettings, allow_empty: bool = False) -> Text:
+def read_sentences(given: Given, settings: TextSettings) -> Text:
     """Every sentence of every source, less the blank lines."""
     texts = []
     for source in as_sources(given):
         text = read_text(source, settings)[0]
-        if not allow_empty:
-            require_text(text, source)
+        require_text(text, source)
         texts.append(text.take(text.rows.lengths > 0))
     return Text.concatenate(texts)
 

@@ -21,14 +21,11 @@ FILE_LABEL = "file"
 
 @dataclass(frozen=True)
 class Sources:
-    """With no `data`, the built-in corpus. The `*_target` files make pairs, line by line."""
+    """With no `data`, the built-in corpus."""
 
     data: list[Source] = field(default_factory=list)
     valid: list[Source] = field(default_factory=list)
     test: list[Source] = field(default_factory=list)
-    target_data: list[Source] = field(default_factory=list)
-    valid_target: list[Source] = field(default_factory=list)
-    test_target: list[Source] = field(default_factory=list)
 
     @classmethod
     def taken_from(cls, arguments: dict[str, Any]) -> "Sources":
@@ -64,27 +61,19 @@ class Examples:
     text: Text
     groups: np.ndarray  # which source it is from
     columns: dict[str, np.ndarray]
-    inputs: Text | None = None  # for pairs: what `text` answers or translates
 
     def __len__(self) -> int:
         return len(self.text)
-
-    @property
-    def sides(self) -> list[Text]:
-        return [self.text] if self.inputs is None else [self.text, self.inputs]
 
     def take(self, rows: np.ndarray) -> "Examples":
         if rows.dtype == bool and rows.all():
             return self
         columns = {name: cells[rows] for name, cells in self.columns.items()}
-        inputs = None if self.inputs is None else self.inputs.take(rows)
-        return Examples(self.text.take(rows), self.groups[rows], columns, inputs)
+        return Examples(self.text.take(rows), self.groups[rows], columns)
 
 
-def read_examples(
-    sources: Sequence[Source], targets: Sequence[Source], config: Config, report: list[str]
-) -> Examples:
-    """Read sources, or pairs of them, and drop the blank lines."""
+def read_examples(sources: Sequence[Source], config: Config, report: list[str]) -> Examples:
+    """Read sources, and drop the blank lines."""
     names = config.label_columns
     texts, cells = zip(*(read_text(source, config, names) for source in sources), strict=True)
     for text, source in zip(texts, sources, strict=True):
@@ -94,11 +83,7 @@ def read_examples(
     if config.labels_by_file and not names:
         columns[FILE_LABEL] = np.array(_file_labels(sources), object)[groups]
     examples = Examples(Text.concatenate(texts), groups, columns)
-    if targets:
-        answers = [read_text(target, config)[0] for target in targets]
-        _check_aligned(sources, texts, targets, answers)
-        examples = Examples(Text.concatenate(answers), groups, columns, examples.text)
-    filled = np.all([side.rows.lengths > 0 for side in examples.sides], axis=0)
+    filled = examples.text.rows.lengths > 0
     if not filled.all():
         report.append(f"skipped {np.sum(~filled):,} blank lines")
     return examples.take(filled)
@@ -116,39 +101,21 @@ def _file_labels(sources: Sequence[Source]) -> list[str]:
     return next((names for names in options if len(set(names) - {""}) == len(paths)), fallback)
 
 
-def _check_aligned(
-    sources: Sequence[Source], texts: Sequence[Text], targets: Sequence[Source], answers: list[Text]
-) -> None:
-    if len(sources) != len(targets):
-        raise UserError(f"pairs need a target for each file: got {len(sources)} and {len(targets)}")
-    for source, text, target, answer in zip(sources, texts, targets, answers, strict=True):
-        if len(text) != len(answer):
-            raise UserError(
-                f"{source_name(source)} has {len(text):,} lines but {source_name(target)} has"
-                f" {len(answer):,}; pairs need files of equal length"
-            )
-
-
 def read_splits(sources: Sources, config: Config, report: list[str]) -> dict[str, Examples]:
     """Hold out by a hash of the sentence, so copies stay together whatever the seed or order."""
     data = sources.data or [state_of_the_union()]
     if not sources.data:
         report.append("State of the Union addresses since 1946 (the American Presidency Project)")
-    train = read_examples(data, sources.target_data, config, report)
-    given = {
-        "valid": (sources.valid, sources.valid_target),
-        "test": (sources.test, sources.test_target),
-    }
-    keys = train.sides[-1].hashes
+    train = read_examples(data, config, report)
+    given = {"valid": sources.valid, "test": sources.test}
+    keys = train.text.hashes
     can_split = len(np.unique(keys[:1_000_000])) >= FEWEST_TO_SPLIT
     slots = scramble(keys) % round(1 / HELD_OUT_SHARE)
     splits, kept = {}, np.ones(len(train), bool)
-    for slot, (name, (files, targets)) in enumerate(given.items()):
-        if files and bool(targets) != bool(sources.target_data):
-            raise UserError(f"--{name}-target goes with --{name} exactly when there are pairs")
+    for slot, (name, files) in enumerate(given.items()):
         if files:
-            splits[name] = read_examples(files, targets, config, report)
-            if shared := np.isin(splits[name].sides[-1].hashes, keys).sum():
+            splits[name] = read_examples(files, config, report)
+            if shared := np.isin(splits[name].text.hashes, keys).sum():
                 report.append(f"{shared:,} of the --{name} sentences are also in --data")
         elif can_split and np.any(slots == slot):
             splits[name] = train.take(slots == slot)

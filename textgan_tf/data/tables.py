@@ -20,7 +20,7 @@ def _key(name: str) -> str:
 
 def _places(path: Path, header: Sequence[str], wanted: Sequence[str | None]) -> list[int]:
     """Where each wanted column is. None stands for the text column, unnamed."""
-    places = []
+    places: list[int] = []
     for name in wanted:
         keys = TEXT_COLUMNS if name is None else (_key(name),)
         found = [place for place, cell in enumerate(header) if _key(cell) in keys]

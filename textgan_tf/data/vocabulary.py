@@ -1,6 +1,6 @@
 """What a model reads and writes: its tokens, its longest sentence and its labels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
@@ -39,7 +39,8 @@ class Vocabulary:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Vocabulary":
-        return cls(**saved | {"labels": Labels(**saved["labels"])})
+        fields: dict[str, Any] = saved | {"labels": Labels(**saved["labels"])}
+        return cls(**fields)
 
     @cached_property
     def _ids(self) -> dict[str, int]:
@@ -68,15 +69,12 @@ class Vocabulary:
         return sentences
 
 
-def choose_words(texts: Sequence[Text], size: int, tokens: str) -> list[str]:
+def choose_words(text: Text, size: int, tokens: str) -> list[str]:
     """The commonest tokens, ties in alphabetical order; or subwords learned from them."""
-    counts: dict[str, int] = {}
-    for text in texts:
-        seen = np.bincount(text.rows.ids, minlength=len(text.words))
-        for word, count in zip(text.words, seen.tolist(), strict=True):
-            if count:
-                counts[word] = counts.get(word, 0) + count
-    ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+    counts = np.zeros(len(text.words), np.int64)
+    np.add.at(counts, text.rows.ids, 1)
+    seen = [pair for pair in zip(text.words, counts.tolist(), strict=True) if pair[1]]
+    ranked = sorted(seen, key=lambda pair: (-pair[1], pair[0]))
     if tokens == "wordpiece":
         return wordpiece.learn(ranked, size)
     return [word for word, _ in ranked[:size]]

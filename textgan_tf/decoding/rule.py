@@ -32,7 +32,8 @@ class Rule(Settings):
         settings = {name: value for name, value in settings.items() if value is not None}
         cuts = "top_k" in settings or "top_p" in settings
         implied = 0.0 if "beam" in settings else 1.0 if cuts else own_temperature
-        return cls(**{"temperature": implied} | settings)
+        settings.setdefault("temperature", implied)
+        return cls(**settings)
 
     def __str__(self) -> str:
         if self.beam:

@@ -44,7 +44,7 @@ class Game(Objective):
             networks = {name: net for name, net in networks.items() if name != "compressor"}
         players = {"generator": ["generator"], "discriminator": ["discriminator", "compressor"]}
         super().__init__(config, networks, "warmup" if warm_up else "game", players)
-        size = networks.get("compressor", networks["discriminator"]).size
+        size = networks["compressor" if "compressor" in networks else "discriminator"].size
         self.matcher = matcher(config, size, len(networks["prior"].labels.shares))
         width = networks["generator"].width
         self.soft_argmax = SoftArgmax(
@@ -127,7 +127,7 @@ class Game(Objective):
         def loss() -> tuple[Tensor, Logs]:
             pooled = [discriminator.pool(batch["discriminator_tokens"]), self._pool(written)]
             real, fake = ops.split(discriminator.normalize(ops.concatenate(pooled), True), 2)
-            verdicts = [discriminator.judge(ops.tanh(features)) for features in (real, fake)]
+            verdicts = discriminator.judge(ops.tanh(real)), discriminator.judge(ops.tanh(fake))
             gan = adversarial.gan_value(*verdicts, config.soft_labels)
             guesses = discriminator.reconstruct(ops.tanh(fake))
             reconstruction = adversarial.code_reconstruction(codes, guesses)

@@ -16,7 +16,7 @@ from textgan_tf.errors import UserError
 from textgan_tf.report import figures, tables
 from textgan_tf.report.rows import ROUNDS, Protocol, Row, summarise
 from textgan_tf.run_folder import METRICS
-from textgan_tf.storage import write_text
+from textgan_tf.storage import atomic_write, write_text
 
 if TYPE_CHECKING:
     from textgan_tf.model import TextModel
@@ -58,6 +58,9 @@ def write_report(
     write_text(out / f"{stem}.tex", "\n".join(tables.latex(*section) for section in sections))
     write_text(out / f"{stem}.csv", tables.spreadsheet(_numbers(scores)))
     write_text(out / "samples.csv", tables.spreadsheet(_sample_grid(result)))
+    for title, png, _ in pictures:
+        with atomic_write(out / f"{title.partition(':')[0].lower().replace(' ', '-')}.png") as file:
+            file.write(png)
     template = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     page = jinja2.Template(template, autoescape=True).render(
         sections=sections,

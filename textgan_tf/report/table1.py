@@ -76,7 +76,8 @@ def _trained(
     name: str, preset: str, config: Config, out: Path, data: dict[str, Any], corpus: Corpus
 ) -> "TextModel":
     folder = RunFolder(out / f"seed{config.seed}" / name, writable=False)
-    settings = dataclasses.asdict(config) | data | {"preset": preset, "share": out / "shared"}
+    settings = dataclasses.asdict(config) | data
+    settings.update(preset=preset, share=out / "shared")
     if not folder.has(RECORD):
         return train(name, out=folder.path, **settings)
     record = folder.read_record()

@@ -3,11 +3,11 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from textgan_tf import backend
+from textgan_tf import __version__, backend
 from textgan_tf.console import say
 from textgan_tf.data.corpus import Corpus
 from textgan_tf.errors import UserError
@@ -96,7 +96,7 @@ def _positions(
         if saved and saved.stage == stage.name:
             positions.append(saved)
         elif stage.name in done:
-            positions.append(Position(**done[stage.name] | {"best_score": None}))
+            positions.append(replace(Position(**done[stage.name]), best_score=None))
         else:
             planned = stage.planned_steps(work.model.config, len(work.corpus.train))
             positions.append(Position(stage.name, planned))
@@ -113,7 +113,7 @@ def _positions(
 
 def _fingerprints(record: Record, stages: Sequence[Stage]) -> list[str]:
     """What each stage's result depends on: the data, the settings it reads, the stage before."""
-    keys = [json.dumps([record.digests, record.config.backend])]
+    keys = [json.dumps([__version__, record.digests, record.config.backend])]
     for stage in stages:
         settings = record.config.part(stage.reads or type(record.config))
         owner = record.model if stage.reads is None else stage.reads.__name__

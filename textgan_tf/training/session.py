@@ -126,7 +126,7 @@ def _resume(
 def _read(sources: Sources, config: Config, record: Record | None = None) -> Corpus:
     if config.tokens == "wordpiece":
         backend.start(config.backend)  # keras-nlp imports Keras
-    corpus = load_corpus(sources, config, record and record.vocabulary)
+    corpus = load_corpus(sources, config, record.vocabulary if record else None)
     for split, flag_name in (("train", "data"), ("valid", "valid"), ("test", "test")):
         if record and corpus.digests[split] != record.digests[split]:
             files = ", ".join(filter(None, sources.to_json()[flag_name])) or "the given sentences"
