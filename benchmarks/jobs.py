@@ -154,4 +154,4 @@ def _median_seconds(action: Callable[[], Any], at_least: float = SECONDS) -> flo
 
 if __name__ == "__main__":
     jobs = {job.__name__: job for job in (ceiling, read, train, sample, rollouts)}
-    print(json.dumps(jobs[sys.argv[1]](**json.loads(sys.argv[2]))))  # type: ignore[operator]
+    print(json.dumps(jobs[sys.argv[1]](**json.loads(sys.argv[2]))))

@@ -77,3 +77,23 @@ def test_the_built_in_corpus_has_no_notes():
     assert not [
         line for line in sentences if "[laughter]" in line.lower() or "[applause]" in line.lower()
     ]
+
+
+def test_held_out_files_take_the_training_files_labels_by_name_or_position(tmp_path):
+    def files(*names):
+        for name in names:
+            (tmp_path / name).write_text(f"from {name}\n")
+        return [tmp_path / name for name in names]
+
+    data = files("b.train.txt", "a.train.txt")
+    for names, expected in (
+        (("a.valid.txt", "b.valid.txt"), [0, 1]),
+        (("x.txt", "y.txt"), [1, 0]),
+        (("x.txt",), [-1]),
+    ):
+        corpus = load_corpus(Sources(data, files(*names)), LabelledConfig())
+        assert corpus.valid.labels[:, 0].tolist() == expected
+    renamed = [data[0].rename(tmp_path / "c.txt"), data[1]]
+    again = load_corpus(Sources(renamed), LabelledConfig(), corpus.vocabulary)
+    assert again.digests["train"] == corpus.digests["train"]
+    assert again.digests["labels"] != corpus.digests["labels"]

@@ -44,6 +44,8 @@ def read_file(folder, name, content, **settings):
         ("semi.csv", 'id;TEXT\n1;Café au lait, please.\n2;"""No""; he said"\n;\n3;NA\n'),
         ("break.csv", TABLE.replace("lait, ", "lait,\n")),
         ("one.csv", 'sentence\n"Café au lait, please."\n"""No""; he said"\nNA\n'),
+        ("bare.csv", 'text\nCafé au lait, please.\n"""No""; he said"\nNA\n'),
+        ("titled.csv", "Text\n\n" + TABLE),
         ("a.tsv", 'id\ttext\n1\tCafé au lait, please.\n2\t"""No""; he said"\n3\tNA\n'),
         (
             "a.jsonl",

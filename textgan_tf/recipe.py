@@ -29,7 +29,8 @@ class Stage:
     learning_rate: float | Mapping[str, float]  # one, or one for each player
     epochs: float = math.inf
     decay: bool = False
-    judge: Literal["loss", "samples"] | None = None  # what picks the step that is kept
+    # What picks the step that is kept. "last" is validated only for the logs, and None not at all.
+    judge: Literal["loss", "samples", "last"] | None = None
     reads: type[Config] | None = None  # the settings it depends on; None means all of them
 
     def planned_steps(self, config: Config, sentences: int) -> int:

@@ -23,8 +23,8 @@ def stages(config: LikelihoodConfig) -> list[Stage]:
 PRESETS = overlay(
     LIKELIHOOD_PRESETS,
     # With no encoder a step is cheaper, and there is no game: these match TextGAN's time.
-    quick={"train_steps": 3000},
-    standard={"train_steps": 9000},
+    quick={"train_steps": 3000, "train_epochs": 16, "dropout": 0.45},
+    standard={"train_steps": 9000, "train_epochs": 16, "dropout": 0.55},
     paper={"learning_rate": 2e-3, "decay": True, "keep": "best"},  # not in the paper, so tuned
 )
 

@@ -1,5 +1,6 @@
 """TextGAN (Zhang et al. 2017). Its four forms differ only in what the generator matches."""
 
+from dataclasses import replace
 from functools import partial
 
 from textgan_tf.data.vocabulary import Vocabulary
@@ -69,7 +70,8 @@ def stages(config: GameConfig) -> list[Stage]:
     game = partial(Game, config, matcher=MATCHERS[config.matching])
     rates = {"generator": config.generator_rate, "discriminator": config.discriminator_rate}
     return [
-        config.teacher_forcing("autoencoder", autoencoder, CodeConfig),
+        # It writes best at the end of its schedule, even where its validation loss has risen.
+        replace(config.teacher_forcing("autoencoder", autoencoder, CodeConfig), judge="last"),
         Stage(
             "swap",
             partial(Swap, config),

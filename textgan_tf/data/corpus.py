@@ -10,8 +10,8 @@ import regex
 from textgan_tf.config import Config
 from textgan_tf.data import UNKNOWN
 from textgan_tf.data.batches import Dataset
-from textgan_tf.data.labels import MOST_COMBINATIONS, Labels
-from textgan_tf.data.sources import FILE_LABEL, Examples, Sources, read_splits
+from textgan_tf.data.labels import Labels
+from textgan_tf.data.sources import Examples, Sources, read_splits
 from textgan_tf.data.text import Text, digest, scramble
 from textgan_tf.data.vocabulary import Vocabulary, choose_words
 from textgan_tf.errors import UserError
@@ -33,12 +33,12 @@ class Corpus:
 
     @cached_property
     def digests(self) -> dict[str, str]:
-        return {name: examples_digest(examples) for name, examples in self.splits.items()}
+        digests = {name: examples_digest(examples) for name, examples in self.splits.items()}
+        return digests | {"labels": digest(self.train.labels)}
 
 
 def examples_digest(examples: Examples) -> str:
-    labels = [np.unique(cells, return_inverse=True)[1] for cells in examples.columns.values()]
-    return digest(examples.text.hashes, examples.groups, *labels)
+    return digest(examples.text.hashes, examples.groups)
 
 
 def load_corpus(sources: Sources, config: Config, vocabulary: Vocabulary | None = None) -> Corpus:
@@ -50,7 +50,7 @@ def load_corpus(sources: Sources, config: Config, vocabulary: Vocabulary | None 
     fitting = train.take(_which_fit(train.text.rows.lengths, config))
     if vocabulary is None:
         words = choose_words(fitting.text, config.vocab_size, config.tokens)
-        labels = _labels_of(fitting, config)
+        labels = _labels_of(fitting)
         vocabulary = Vocabulary(words, config.max_length, config.tokens, config.keep_case, labels)
         lengths = vocabulary.encode(fitting.text).lengths  # subwords make sentences longer
         lengths = lengths[_which_fit(lengths, config)]
@@ -92,12 +92,8 @@ def _which_fit(lengths: np.ndarray, config: Config) -> np.ndarray:
     return fits
 
 
-def _labels_of(examples: Examples, config: Config) -> Labels:
-    sizes = np.bincount(examples.groups)
-    by_file = FILE_LABEL in examples.columns and not config.label_columns
-    if by_file and not 2 <= np.count_nonzero(sizes) <= MOST_COMBINATIONS:
-        return Labels()
-    return Labels.found_in(examples.columns, 1 / sizes[examples.groups])
+def _labels_of(examples: Examples) -> Labels:
+    return Labels.found_in(examples.columns, 1 / np.bincount(examples.groups)[examples.groups])
 
 
 def _check_tokens_suit(text: Text, config: Config) -> None:

@@ -28,7 +28,10 @@ class Labels:
         values = {name: sorted(set(cells.tolist()) - {""}) for name, cells in columns.items()}
         for name, found in values.items():
             if len(found) < 2:
-                raise UserError(f"--label-column {name} needs two or more values, not {found}")
+                raise UserError(
+                    f"the labels of {name} need two or more values, not {found}; choose another"
+                    " --label-column, or pass --no-file-labels"
+                )
         combinations = math.prod(map(len, values.values()))
         if combinations > MOST_COMBINATIONS:
             raise UserError(

@@ -10,6 +10,7 @@ import numpy as np
 
 from textgan_tf.config import Config
 from textgan_tf.data.builtin import state_of_the_union
+from textgan_tf.data.labels import MOST_COMBINATIONS
 from textgan_tf.data.read import Given, Source, as_sources, read_text, require_text, source_name
 from textgan_tf.data.text import Text, scramble
 from textgan_tf.errors import UserError
@@ -72,16 +73,21 @@ class Examples:
         return Examples(self.text.take(rows), self.groups[rows], columns)
 
 
-def read_examples(sources: Sequence[Source], config: Config, report: list[str]) -> Examples:
-    """Read sources, and drop the blank lines."""
+def read_examples(
+    sources: Sequence[Source], config: Config, report: list[str], file_labels: Sequence[str] = ()
+) -> Examples:
+    """Read sources, and drop the blank lines. `file_labels` are those of the training files."""
     names = config.label_columns
     texts, cells = zip(*(read_text(source, config, names) for source in sources), strict=True)
     for text, source in zip(texts, sources, strict=True):
         require_text(text, source)
     groups = np.repeat(np.arange(len(texts), dtype=np.int32), [len(text) for text in texts])
     columns = {name: np.concatenate([c[at] for c in cells]) for at, name in enumerate(names)}
-    if config.labels_by_file and not names:
-        columns[FILE_LABEL] = np.array(_file_labels(sources), object)[groups]
+    if file_labels:
+        # Held-out files are matched to the training files by name, or else by position.
+        own = _file_labels(sources)
+        by_position = len(own) == len(file_labels) and not set(own) <= set(file_labels)
+        columns[FILE_LABEL] = np.array(file_labels if by_position else own, object)[groups]
     examples = Examples(Text.concatenate(texts), groups, columns)
     filled = examples.text.rows.lengths > 0
     if not filled.all():
@@ -106,7 +112,9 @@ def read_splits(sources: Sources, config: Config, report: list[str]) -> dict[str
     data = sources.data or [state_of_the_union()]
     if not sources.data:
         report.append("State of the Union addresses since 1946 (the American Presidency Project)")
-    train = read_examples(data, config, report)
+    by_file = config.labels_by_file and not config.label_columns
+    file_labels = _file_labels(data) if by_file and 2 <= len(data) <= MOST_COMBINATIONS else []
+    train = read_examples(data, config, report, file_labels)
     given = {"valid": sources.valid, "test": sources.test}
     keys = train.text.hashes
     can_split = len(np.unique(keys[:1_000_000])) >= FEWEST_TO_SPLIT
@@ -114,7 +122,7 @@ def read_splits(sources: Sources, config: Config, report: list[str]) -> dict[str
     splits, kept = {}, np.ones(len(train), bool)
     for slot, (name, files) in enumerate(given.items()):
         if files:
-            splits[name] = read_examples(files, config, report)
+            splits[name] = read_examples(files, config, report, file_labels)
             if shared := np.isin(splits[name].text.hashes, keys).sum():
                 report.append(f"{shared:,} of the --{name} sentences are also in --data")
         elif can_split and np.any(slots == slot):

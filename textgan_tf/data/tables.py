@@ -11,6 +11,7 @@ from textgan_tf.errors import UserError
 
 TEXT_COLUMNS = ("text", "sentence")  # taken when --column is not given
 SEPARATORS = ",;\t|"
+NO_SEPARATOR = "\0"  # for a single column, whose commas are text
 HEADER_SEARCH_LINES = 50
 
 
@@ -44,9 +45,14 @@ def _find_header(lines: list[str], column: str | None, separators: str) -> tuple
         for number, line in enumerate(lines)
         for separator in separators
     ]
-    for number, separator, cells in cuts:
-        if any(_key(cell) in keys for cell in cells):
-            return number, separator
+    named = [cut for cut in cuts if any(_key(cell) in keys for cell in cut[2])]
+    if named:
+        first = named[0][0]  # it may be a title that happens to be the name, so look one further
+        second = next((at for at in range(first + 1, len(lines)) if lines[at].strip()), first)
+        number, separator, cells = max(
+            (cut for cut in named if cut[0] in (first, second)), key=lambda cut: len(cut[2])
+        )
+        return number, separator if len(cells) > 1 else NO_SEPARATOR
     # No line names it. Take the likeliest header, so that the error can list the columns.
     widths = [sum(map(bool, cells)) if all(map(_is_name, cells)) else 0 for _, _, cells in cuts]
     return cuts[widths.index(max(widths))][:2]
@@ -79,7 +85,7 @@ def read_csv(
             ended = start + rows.line_num
     except csv.Error as error:
         raise UserError(
-            f"{path}, line {ended + 1}: {error}; put a cell that holds {separator!r} or a quote"
+            f"{path}, line {ended + 1}: {error}; put a cell that holds the separator or a quote"
             " in quotes, and double the quotes inside it"
         ) from None
 

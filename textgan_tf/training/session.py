@@ -127,10 +127,16 @@ def _read(sources: Sources, config: Config, record: Record | None = None) -> Cor
     if config.tokens == "wordpiece":
         backend.start(config.backend)  # keras-nlp imports Keras
     corpus = load_corpus(sources, config, record.vocabulary if record else None)
-    for split, flag_name in (("train", "data"), ("valid", "valid"), ("test", "test")):
+    for split, flag_name in (
+        ("train", "data"),
+        ("valid", "valid"),
+        ("test", "test"),
+        ("labels", "data"),
+    ):
         if record and corpus.digests[split] != record.digests[split]:
             files = ", ".join(filter(None, sources.to_json()[flag_name])) or "the given sentences"
-            raise UserError(f"cannot resume: the --{flag_name} text has changed ({files})")
+            what = "labels have" if split == "labels" else f"--{flag_name} text has"
+            raise UserError(f"cannot resume: the {what} changed ({files})")
     return corpus
 
 

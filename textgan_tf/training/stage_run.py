@@ -156,7 +156,7 @@ class StageRun(keras.callbacks.Callback):
         self._require_finite("validation score", score)
         if position.best_score is None or score >= position.best_score:
             position.best_score = score
-            if self.config.keep == "best":
+            if self.config.keep == "best" and self.stage.judge != "last":
                 position.kept, self.best = position.step, snapshot(self.weights)
         return {f"valid_{name}": float(value) for name, value in measures.items()}
 
