@@ -122,7 +122,7 @@ class SeqGANConfig(PolicyConfig):
 
 LIKELIHOOD_PRESETS: Presets = {
     "tiny": {"train_steps": 100, "learning_rate": 1e-2, "dropout": 0.0},
-    "standard": {"train_steps": 7000, "train_epochs": 40, "learning_rate": 3e-3},
+    "standard": {"train_steps": 7000, "learning_rate": 3e-3},
     "large": {"train_steps": 60_000, "learning_rate": 2e-3},
     "paper": {
         "train_steps": UNLIMITED,
