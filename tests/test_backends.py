@@ -26,7 +26,7 @@ GAME = ("--warmup-steps", 0, "--generator-rate", 0.05, "--discriminator-rate", 0
 CASES = {
     "textgan_mmd_l": (*GAME, "--batch-norm"),
     "textgan_cm": (*GAME, "--start", "paper", "--straight-through", 0, "--sharpness", 5),
-    "vae": ("--dropout", 0.2, "--word-dropout", 0.2),
+    "vae": ("--encoder", "rnn", "--dropout", 0.2, "--word-dropout", 0.2),
     "seqgan": ("--policy-rate", 0.05),
 }
 WITHOUT_TENSORFLOW = (
@@ -120,7 +120,7 @@ def test_two_processes_agree_with_one_and_only_the_first_writes(
 @pytest.mark.parametrize(
     ("model", "stage", "settings"),
     [
-        ("vae", "vae", {}),
+        ("vae", "vae", {"encoder": "rnn"}),
         ("textgan_mmd", "game", {}),
         ("textgan_cm", "game", {"straight_through": 0, "sharpness": 100.0, "coverage": False}),
         ("seqgan", "policy", {}),

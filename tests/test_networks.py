@@ -33,7 +33,7 @@ def test_generator_is_a_keras_model_of_logits():
     [("vae", "encoder"), ("textgan_mmd", "discriminator"), ("seqgan", "discriminator")],
 )
 def test_padding_changes_no_feature(model, network):
-    _, corpus, networks = small_setup(model)
+    _, corpus, networks = small_setup(model, **{"encoder": "rnn"} if model == "vae" else {})
     tokens = corpus.train.batch(np.arange(40))["tokens"]
     wider = np.pad(tokens, [(0, 0), (0, 7)])
     np.testing.assert_allclose(networks[network](tokens), networks[network](wider), atol=1e-6)

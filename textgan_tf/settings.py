@@ -40,9 +40,9 @@ class AutoencoderConfig(LikelihoodConfig):
 
 @dataclass(frozen=True, kw_only=True)
 class VariationalConfig(AutoencoderConfig):
-    encoder: Literal["rnn", "cnn"] = option("rnn", "what reads the sentence")
-    code_size: int = option(32, "dimensions of z", 1)
-    anneal_steps: int = option(600, "steps over which the KL weight rises to 1", 1)
+    encoder: Literal["rnn", "cnn"] = option("cnn", "what reads the sentence")
+    code_size: int = option(48, "dimensions of z", 1)
+    anneal_steps: int = option(1000, "steps over which the KL weight rises to 1", 1)
     free_bits: float = option(0.8, "nats of information in each dimension that cost nothing")
 
 
@@ -103,8 +103,8 @@ class GameConfig(WarmupConfig):
 
 @dataclass(frozen=True, kw_only=True)
 class PolicyConfig(LikelihoodConfig):
-    policy_steps: int = option(60, "steps of policy gradient", 0)
-    policy_rate: float = option(2e-4, "learning rate of policy gradient")
+    policy_steps: int = option(40, "steps of policy gradient", 0)
+    policy_rate: float = option(5e-5, "learning rate of policy gradient")
     policy_batch_size: int = option(64, "sentences that a policy step samples", 2)
     rollouts: int = option(4, "roll-outs from each prefix", 1)
     rollout_lag: float = option(0.8, "share of its old weights the roll-out policy keeps", 0, 1)
@@ -112,8 +112,8 @@ class PolicyConfig(LikelihoodConfig):
 
 @dataclass(frozen=True, kw_only=True)
 class SeqGANConfig(PolicyConfig):
-    discriminator_steps: int = option(150, "steps of D's pre-training", 0)
-    discriminator_rate: float = option(1e-3, "D's learning rate")
+    discriminator_steps: int = option(400, "steps of D's pre-training", 0)
+    discriminator_rate: float = option(3e-3, "D's learning rate")
     discriminator_size: Literal["small", "authors"] = option(
         "small", "320 filters of widths 1 to 5, or the authors' 1,720 of widths 1 to 20"
     )

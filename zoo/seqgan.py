@@ -43,7 +43,7 @@ _AUTHORS = {"discriminator_size": "authors", "discriminator_rate": 1e-4, "rollou
 PRESETS = overlay(
     lm.PRESETS,
     tiny={"discriminator_steps": 10, "policy_steps": 4, "policy_batch_size": 16, "rollouts": 2},
-    standard={"discriminator_steps": 600, "policy_steps": 150},
+    standard={"discriminator_steps": 2000, "policy_steps": 150},
     large=_AUTHORS | {"discriminator_steps": 5000, "policy_steps": 2000},
     paper=_AUTHORS
     | {

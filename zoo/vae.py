@@ -28,8 +28,17 @@ def stages(config: VariationalConfig) -> list[Stage]:
 
 PRESETS = overlay(
     AUTOENCODER_PRESETS,
+    quick={"train_steps": 2400},
+    standard={"train_steps": 8000, "code_size": 64},
+    large={"code_size": 64},
     tiny={"code_size": 8, "anneal_steps": 30},
-    paper={"code_size": 900, "anneal_steps": 50_000, "free_bits": 0.0, "word_dropout": 0.3},
+    paper={
+        "encoder": "rnn",
+        "code_size": 900,
+        "anneal_steps": 50_000,
+        "free_bits": 0.0,
+        "word_dropout": 0.3,
+    },
 )
 
 register(
