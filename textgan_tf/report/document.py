@@ -37,7 +37,7 @@ def write_report(
     scores = {name: summarise(seeds) for name, seeds in rows.items()}
     result: dict[str, Any] = {
         "rows": scores,
-        "protocol": _describe(protocol, max(map(len, rows.values()))),
+        "protocol": _describe(protocol, max(map(len, rows.values()))) + _caveats(models),
         "signatures": {name: [row.signature for row in seeds] for name, seeds in rows.items()},
         "stages": {name: _kept_steps(model) for name, model in models.items()},
         "temperature_curve": _temperature_curve(models[curve_model], protocol),
@@ -77,6 +77,15 @@ def _describe(protocol: Protocol, seeds: int) -> str:
         f"{f' from each of {seeds} trainings' * (seeds > 1)}; {protocol.level}-level BLEU against"
         f" {len(protocol.references):,} references. Diversity, MS-Jaccard and Fréchet distance are"
         f" taken within all {protocol.count:,}. A VAE's perplexity is an upper bound."
+    )
+
+
+def _caveats(models: "Models") -> str:
+    return "".join(
+        f" {name} kept step 0 of its {stage} stage, which did not improve it on validation text."
+        for name, model in models.items()
+        for stage, position in model.stages.items()
+        if position["kept"] == 0
     )
 
 
