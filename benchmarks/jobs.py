@@ -26,7 +26,9 @@ def ceiling(precision: str) -> Figures:
     from keras import ops
 
     matrix = ops.cast(ops.ones((2048, 2048)), precision)
-    seconds = _median_seconds(lambda: ops.convert_to_numpy(ops.matmul(matrix, matrix)[0, 0]), 1.0)
+    seconds = _median_seconds(
+        lambda: float(ops.cast(ops.matmul(matrix, matrix)[0, 0], "float32")), 1.0
+    )
     return {"gflops": 2 * 2048**3 / seconds / 1e9}
 
 
