@@ -130,7 +130,7 @@ def test_gradients_are_clipped_to_their_global_norm():
 
 def test_the_vae_loss_anneals_and_grants_free_bits():
     objective, _, batch = objective_of(
-        "vae", "vae", keras.optimizers.SGD(0.0), anneal_steps=4, free_bits=0.001
+        "vae", "vae", keras.optimizers.SGD(0.0), anneal_steps=4, free_bits=0.01
     )
     mean, log_variance = (
         x.numpy().astype("f8") for x in objective.networks["encoder"].posterior(batch["tokens"])
@@ -144,8 +144,8 @@ def test_the_vae_loss_anneals_and_grants_free_bits():
     )
     kl = 0.5 * (mean**2 + np.exp(log_variance) - 1 - log_variance).mean(axis=0)
     information = 0.5 * np.log1p(mean.var(axis=0) / np.exp(log_variance).mean(axis=0))
-    assert information.min() < 0.001 < information.max()
-    charged = np.sum(np.maximum(information, 0.001) + kl - information)
+    assert information.min() < 0.01 < information.max()
+    charged = np.sum(np.maximum(information, 0.01) + kl - information)
     for step in range(6):
         expected = nll + min(step / 4, 1) * charged
         assert float(objective.update(batch)["loss"]) == pytest.approx(expected, rel=1e-5)

@@ -31,7 +31,7 @@ PRESETS = overlay(
     quick={"train_steps": 2400},
     standard={"train_steps": 8000, "code_size": 64},
     large={"code_size": 64},
-    tiny={"code_size": 8, "anneal_steps": 30},
+    tiny={"train_steps": 250, "code_size": 8, "anneal_steps": 30},
     paper={
         "encoder": "rnn",
         "code_size": 900,
