@@ -16,7 +16,7 @@ COLDEST = 1e-3
 
 
 def choose(cell: Cell, query: Tensor, rule: Rule, uniform: Tensor) -> Tensor:
-    if rule.temperature < COLDEST:
+    if rule.temperature < COLDEST or rule.top_k == 1:
         return top_words(cell.logits(query), 1)[:, 0]
     logits = cell.logits(query if rule.temperature == 1 else query / rule.temperature)
     if rule.top_k or rule.top_p < 1:
