@@ -17,6 +17,10 @@ class AllRows:
     def restore(self, taken: Tensor, fill: float = 0) -> Tensor:
         return taken
 
+    def then(self, fewer: "AllRows") -> "AllRows":
+        """The rows that `fewer` picks among these."""
+        return self
+
 
 def cpu_has_bfloat16() -> bool:
     return bool(__cpu_features__.get("AVX512BF16"))

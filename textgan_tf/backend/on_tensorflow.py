@@ -120,6 +120,9 @@ class _SomeRows:
             return self._spread(taken, fill)
         return tf.custom_gradient(lambda x: (self._spread(x, fill), self.take))(taken)
 
+    def then(self, fewer: "_SomeRows") -> "_SomeRows":
+        return _SomeRows(fewer.take(self.indices), tf.size(self.places))
+
     def _spread(self, taken: Tensor, fill: float = 0) -> Tensor:
         filler = tf.fill([1, *taken.shape[1:]], tf.constant(fill, taken.dtype))
         return tf.gather(tf.concat([taken, filler], 0), self.places)
@@ -140,6 +143,9 @@ def rows(needed: Tensor, multiple: int = _ROWS_PER_STEP) -> AllRows | _SomeRows:
     total = tf.size(needed)
     others, chosen = tf.dynamic_partition(tf.range(total), tf.cast(needed, tf.int32), 2)
     count = _round_up(tf.size(chosen), multiple, total)
+    if needed.shape[0] is not None:
+        # Adds 0. Grappler would fold a constant count into a loop whose rows then shrink.
+        count += tf.random.uniform((), 0, 1, tf.int32)
     return _SomeRows(tf.concat([chosen, others], 0)[:count], total)
 
 

@@ -8,8 +8,7 @@ from textgan_tf.networks.parts import flatten_time, look_up
 
 
 def _in_blocks(scores: Tensor) -> Tensor:
-    blocks = scores.shape[1] // WORDS_PER_BLOCK
-    return ops.reshape(ops.cast(scores, "float32"), (-1, blocks, WORDS_PER_BLOCK))
+    return ops.reshape(scores, (-1, scores.shape[1] // WORDS_PER_BLOCK, WORDS_PER_BLOCK))
 
 
 def _blocks_at(blocks: Tensor, chosen: Tensor) -> Tensor:
@@ -19,7 +18,7 @@ def _blocks_at(blocks: Tensor, chosen: Tensor) -> Tensor:
 
 def top_words(logits: Tensor, count: int) -> Tensor:
     """The ids of the `count` best words. They lie in the `count` blocks with the best maxima."""
-    blocks = _in_blocks(logits)
+    blocks = _in_blocks(ops.cast(logits, "float32"))
     searched = min(count, blocks.shape[1])
     best_blocks = ops.top_k(ops.max(blocks, axis=2), searched)[1]
     near = ops.reshape(_blocks_at(blocks, best_blocks), (-1, searched * WORDS_PER_BLOCK))
@@ -45,8 +44,11 @@ def draw(weights: Tensor, uniform: Tensor) -> tuple[Tensor, Tensor]:
 def sample_word(logits: Tensor, uniform: Tensor) -> Tensor:
     """Draw a block of the vocabulary, then a word in it."""
     blocks = _in_blocks(ops.softmax(logits))
-    block, uniform = draw(ops.sum(blocks, axis=2), uniform)
-    return block * WORDS_PER_BLOCK + draw(_blocks_at(blocks, block[:, None])[:, 0], uniform)[0]
+    # A matmul adds in float32, without a float32 copy of the whole vocabulary.
+    sums = ops.matmul(flatten_time(blocks), ops.ones((WORDS_PER_BLOCK, 1), blocks.dtype))
+    block, uniform = draw(ops.cast(ops.reshape(sums, (-1, blocks.shape[1])), "float32"), uniform)
+    words = ops.cast(_blocks_at(blocks, block[:, None])[:, 0], "float32")
+    return block * WORDS_PER_BLOCK + draw(words, uniform)[0]
 
 
 def sample_from_top(logits: Tensor, uniform: Tensor, top_k: int | None, top_p: float) -> Tensor:

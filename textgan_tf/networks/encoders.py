@@ -54,23 +54,34 @@ class SentenceCNN(Network):
 
     def pool(self, vectors: Tensor, lengths: Tensor) -> Tensor:
         """The features before the tanh, from (batch, time, embedding) word vectors."""
-        # Sentences are laid end to end, with a gap of zeros that no window reaches across.
-        gap = max(self.windows) // 2
-        width = vectors.shape[1] + gap
-        rows = backend.rows(flatten_time(within(lengths + gap, width)), TOKENS_PER_BLOCK)
-        inside = rows.take(flatten_time(within(lengths, width)))[:, None]
-        text = rows.take(flatten_time(ops.pad(self.low(vectors), [(0, 0), (0, gap), (0, 0)])))
-        text *= self.low(inside)
-        shifted = [ops.roll(text, gap - shift, axis=0) for shift in range(2 * gap + 1)]
-        outside = self.low(ops.where(inside, 0.0, NEVER))
+        pooled = [ops.max(scores, axis=1) for scores in self._scores(vectors, lengths)]
+        return ops.cast(ops.concatenate(pooled, 1), "float32") + self.bias
 
-        pooled = []
+    def states(self, vectors: Tensor, lengths: Tensor) -> Tensor:
+        """The features at each position, not pooled."""
+        scores = ops.concatenate(self._scores(vectors, lengths), 2)
+        return ops.tanh(ops.split(scores, [vectors.shape[1]], axis=1)[0] + self.low(self.bias))
+
+    def _scores(self, vectors: Tensor, lengths: Tensor) -> list[Tensor]:
+        """(batch, time + gap, filters) for each window; about NEVER past a sentence's end."""
+        # Sentences are laid end to end, with a gap of zeros that no window reaches across.
+        gap, width = max(self.windows) // 2, vectors.shape[1]
+        laid = backend.rows(flatten_time(within(lengths + gap, width + gap)), TOKENS_PER_BLOCK)
+        is_text = laid.take(flatten_time(within(lengths, width + gap)))
+        text = laid.take(flatten_time(ops.pad(self.low(vectors), [(0, 0), (0, gap), (0, 0)])))
+        text *= self.low(is_text[:, None])
+        centres = backend.rows(is_text, TOKENS_PER_BLOCK)
+        shifted = [centres.take(ops.roll(text, gap - at, axis=0)) for at in range(2 * gap + 1)]
+        outside = self.low(ops.where(centres.take(is_text)[:, None], 0.0, NEVER))
+        rows = laid.then(centres)
+
+        scores = []
         for window, kernel in zip(self.windows, self.kernels, strict=True):
             first = gap - (window - 1) // 2
             spans = ops.concatenate(shifted[first : first + window], 1)
-            scores = rows.restore(ops.matmul(spans, self.low(kernel)) + outside, NEVER)
-            pooled.append(ops.max(ops.reshape(scores, (-1, width, kernel.shape[1])), axis=1))
-        return ops.cast(ops.concatenate(pooled, 1), "float32") + self.bias
+            spread = rows.restore(ops.matmul(spans, self.low(kernel)) + outside, NEVER)
+            scores.append(ops.reshape(spread, (-1, width + gap, kernel.shape[1])))
+        return scores
 
 
 class SentenceRNN(Network):
