@@ -2,7 +2,9 @@ import os
 import shutil
 
 import pytest
-from support import TINY, run_script, toy_sentences
+from support import TINY, run_script, toy_pairs, toy_reviews, toy_sentences
+
+from textgan_tf import registry
 
 os.environ["TEXTGAN_CACHE"] = ""
 os.environ["KERAS_BACKEND"] = "tensorflow"
@@ -32,6 +34,21 @@ def trained_run(tmp_path_factory, corpus_file):
     )
     assert done.returncode == 0, done.stderr
     return folder, done
+
+
+@pytest.fixture(scope="session")
+def data_flags(tmp_path_factory, corpus_file, trained_run):
+    """The flags that give a model what it needs."""
+    folder = tmp_path_factory.mktemp("more_data")
+    (folder / "answers.txt").write_text("\n".join(toy_pairs(600)[1]) + "\n")
+    reviews = toy_reviews(folder / "reviews.csv", 600, labelled=300)
+    by_need = {
+        None: ("--data", corpus_file),
+        "pairs": ("--data", corpus_file, "--target-data", folder / "answers.txt"),
+        "labels": ("--data", reviews, "--label-column", "mood,tense"),
+        "base": ("--base", trained_run[0], "--reward", "support:mentions_a_dog"),
+    }
+    return lambda model: by_need[registry.find(model).needs]
 
 
 @pytest.fixture

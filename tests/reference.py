@@ -82,3 +82,33 @@ def equation_5(mean, covariance, fake_mean, fake_covariance):
 def slope(function, at, direction, step=1e-6):
     """The derivative along `direction`, by central differences."""
     return (function(at + step * direction) - function(at - step * direction)) / (2 * step)
+
+
+def lstm_outputs(recurrent, vectors):
+    hidden = memory = np.zeros(recurrent.shape[1] // 4)
+    for vector in vectors:
+        write, keep, candidate, read = np.split(np.concatenate([vector, hidden]) @ recurrent, 4)
+        memory = expit(keep + 1) * memory + expit(write) * np.tanh(candidate)
+        hidden = expit(read) * np.tanh(memory)
+        yield hidden
+
+
+def both_ways(w, tokens):
+    vectors = w["table"][tokens[tokens > 0]]
+    backward = list(lstm_outputs(w["backward"], vectors[::-1]))[::-1]
+    return np.hstack([list(lstm_outputs(w["recurrent"], vectors)), backward])
+
+
+def attended(w, states, tokens, banned=(0,), banned_first=()):
+    """log p(tokens | the input's states), and the weights of additive attention."""
+    z = states.mean(axis=0)
+    state, total, weights = first_state(w, z), 0.0, []
+    for place, token in enumerate(t for t in tokens if t):
+        own = np.concatenate([state[0], state[2]])
+        energies = np.tanh(own @ w["asking"] + affine(w, "keys", states)) @ w["energy"]
+        weights.append(softmax(energies[:, 0]))
+        blend = np.tanh(affine(w, "blend", np.concatenate([own, weights[-1] @ states])))
+        scores = logits(w, state, banned + banned_first * (place == 0))
+        total += log_softmax(scores + w["table"] @ (blend @ w["blend_projection"]))[token]
+        state = next_state(w, state, w["table"][token], z)
+    return total, np.array(weights)

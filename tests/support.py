@@ -27,6 +27,38 @@ def toy_sentences(count, seed=0):
     return [" ".join(filter(None, map(rng.choice, parts))) + "." for _ in range(count)]
 
 
+def toy_pairs(count, seed=0):
+    """Inputs, and answers in a made-up language that spells each word backwards."""
+    inputs = toy_sentences(count, seed)
+    return inputs, [" ".join(word[::-1] for word in line[:-1].split()) + "!" for line in inputs]
+
+
+MOODS = {"glad": ["good", "fine", "great", "lovely"], "sad": ["bad", "poor", "awful", "grim"]}
+TENSES = {"past": "was", "present": "is"}
+
+
+def toy_reviews(path, count, labelled=None, seed=0):
+    """Write a table with a mood and a tense for the first `labelled` rows."""
+    rng, rows = np.random.default_rng(seed), ["text,mood,tense"]
+    for number in range(count):
+        mood, tense = rng.choice(list(MOODS)), rng.choice(list(TENSES))
+        owner = rng.choice(["the", "my", "our", "their", "your"])
+        thing = rng.choice(["soup", "bread", "wine", "room", "view", "cake", "tea", "band"])
+        words = [owner, thing, TENSES[tense], rng.choice(MOODS[mood])]
+        labels = f"{mood},{tense}" if labelled is None or number < labelled else ","
+        rows.append(f"{' '.join(words)}{rng.choice([' today.', ' again.', '.', '!'])},{labels}")
+    path.write_text("\n".join(rows) + "\n")
+    return path
+
+
+def share_with(words, sentences):
+    return np.mean([any(word in sentence for word in words) for sentence in sentences])
+
+
+def mentions_a_dog(sentences):
+    return ["dog" in sentence for sentence in sentences]
+
+
 def script(name, *arguments):
     return [sys.executable, str(ROOT / f"{name}.py"), *map(str, arguments)]
 
@@ -73,7 +105,11 @@ def small_setup(model, sentences=None, **settings):
     sizes = {"embedding_size": 6, "hidden_size": 8, "batch_size": 20, "filters": 4}
     sizes = {name: size for name, size in sizes.items() if name in recipe.setting_names}
     config = recipe.configure(**{"preset": "tiny"} | sizes | settings)
-    corpus = load_corpus(Sources([sentences or toy_sentences(100)]), config)
+    sources = Sources([sentences or toy_sentences(100)])
+    if recipe.needs == "pairs":
+        inputs, answers = toy_pairs(100)
+        sources = Sources([inputs], target_data=[answers])
+    corpus = load_corpus(sources, config)
     return config, corpus, recipe.networks(config, corpus.vocabulary)
 
 

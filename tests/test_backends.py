@@ -1,5 +1,6 @@
 """TensorFlow, its XLA path, JAX, two devices and two processes all make the same updates."""
 
+import functools
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -13,11 +14,11 @@ from support import (
     metrics_rows,
     objective_of,
     run_process,
-    run_script,
     saved_arrays,
 )
 
 import textgan_tf
+from textgan_tf.cli.main import run
 from textgan_tf.weights import named_variables, snapshot
 
 # SGD, since Adam would hide a gradient that is off by a factor. Six steps are K + 1.
@@ -28,6 +29,10 @@ CASES = {
     "textgan_cm": (*GAME, "--start", "paper", "--straight-through", 0, "--sharpness", 5),
     "vae": ("--encoder", "rnn", "--dropout", 0.2, "--word-dropout", 0.2),
     "seqgan": ("--policy-rate", 0.05),
+    "seq2seq": ("--dropout", 0.2, "--scheduled-sampling", 0.5, "--schedule-steps", 2),
+    "controlled_vae": (),
+    "reward": (),
+    "steer": (),
 }
 WITHOUT_TENSORFLOW = (
     "import sys; sys.modules['tensorflow'] = None;"
@@ -36,67 +41,48 @@ WITHOUT_TENSORFLOW = (
 TWO_DEVICES = {"XLA_FLAGS": "--xla_force_host_platform_device_count=2"}
 
 
-def train_on_jax(model, corpus_file, out, *more, env=None):
+def case_flags(model, data_flags, out):
+    return ("--model", model, *SIX_STEPS, *CASES[model], *data_flags(model), "--out", out)
+
+
+def train_on_jax(model, data_flags, out, *more, env=None):
     pytest.importorskip("jaxlib")
-    flags = (
-        "--model",
-        model,
-        *SIX_STEPS,
-        *CASES[model],
-        "--data",
-        corpus_file,
-        "--out",
-        out,
-        *more,
-    )
-    done = run_process(
-        [sys.executable, "-c", WITHOUT_TENSORFLOW, "train", "--backend", "jax", *flags], env
-    )
+    command = [sys.executable, "-c", WITHOUT_TENSORFLOW, "train", "--backend", "jax"]
+    done = run_process([*command, *case_flags(model, data_flags, out), *more], env)
     assert done.returncode == 0, done.stderr
     return done
 
 
 @pytest.fixture(scope="module")
-def on_tensorflow(corpus_file, tmp_path_factory):
-    folders = {}
-
+def on_tensorflow(data_flags, tmp_path_factory):
+    @functools.cache
     def trained(model):
-        if model not in folders:
-            folders[model] = out = tmp_path_factory.mktemp(model)
-            done = run_script(
-                "train",
-                "--model",
-                model,
-                *SIX_STEPS,
-                *CASES[model],
-                "--data",
-                corpus_file,
-                "--out",
-                out,
-            )
-            assert done.returncode == 0, done.stderr
-        return folders[model]
+        out = tmp_path_factory.mktemp(model)
+        assert run("train", list(map(str, case_flags(model, data_flags, out)))) == 0
+        return out
 
     return trained
 
 
 def assert_same_weights(left, right):
-    assert_same_arrays(*(saved_arrays(run / "weights.npz") for run in (left, right)), atol=2e-5)
+    assert_same_arrays(
+        *(saved_arrays(folder / "weights.npz") for folder in (left, right)), atol=2e-5
+    )
 
 
 @pytest.mark.parametrize("model", CASES)
-def test_jax_without_tensorflow_agrees_with_tensorflow(model, on_tensorflow, corpus_file, tmp_path):
-    train_on_jax(model, corpus_file, tmp_path)
+def test_jax_without_tensorflow_agrees_with_tensorflow(model, on_tensorflow, data_flags, tmp_path):
+    train_on_jax(model, data_flags, tmp_path)
     assert_same_weights(tmp_path, on_tensorflow(model))
 
 
-def test_two_devices_agree_with_one(on_tensorflow, corpus_file, tmp_path):
-    assert "2 x cpu" in train_on_jax("textgan_cm", corpus_file, tmp_path, env=TWO_DEVICES).stderr
+def test_two_devices_agree_with_one(on_tensorflow, data_flags, tmp_path):
+    assert "2 x cpu" in train_on_jax("textgan_cm", data_flags, tmp_path, env=TWO_DEVICES).stderr
     assert_same_weights(tmp_path, on_tensorflow("textgan_cm"))
 
 
 def test_two_processes_agree_with_one_and_only_the_first_writes(
-    on_tensorflow, corpus_file, tmp_path
+    on_tensorflow, data_flags, tmp_path
 ):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
@@ -104,7 +90,7 @@ def test_two_processes_agree_with_one_and_only_the_first_writes(
 
     def process(number):
         return train_on_jax(
-            "textgan_mmd_l", corpus_file, tmp_path / str(number), *hosts, "--process-id", number
+            "textgan_mmd_l", data_flags, tmp_path / str(number), *hosts, "--process-id", number
         )
 
     with ThreadPoolExecutor(2) as pool:
@@ -112,7 +98,7 @@ def test_two_processes_agree_with_one_and_only_the_first_writes(
     alone = on_tensorflow("textgan_mmd_l")
     assert_same_weights(tmp_path / "0", alone)
     assert not (tmp_path / "1").exists()
-    losses = [metrics_rows(run)[-1]["matching"] for run in (tmp_path / "0", alone)]
+    losses = [metrics_rows(folder)[-1]["matching"] for folder in (tmp_path / "0", alone)]
     assert losses[0] == pytest.approx(losses[1], rel=1e-3)
     assert textgan_tf.load(tmp_path / "0").generate() == textgan_tf.load(alone).generate()
 
@@ -124,6 +110,7 @@ def test_two_processes_agree_with_one_and_only_the_first_writes(
         ("textgan_mmd", "game", {}),
         ("textgan_cm", "game", {"straight_through": 0, "sharpness": 100.0, "coverage": False}),
         ("seqgan", "policy", {}),
+        ("seq2seq", "seq2seq", {"encoder": "cnn"}),
     ],
 )
 def test_tensorflow_agrees_with_itself_under_xla(model, stage, settings):

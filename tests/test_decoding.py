@@ -15,7 +15,6 @@ from textgan_tf.decoding.rollouts import prefix_values
 from textgan_tf.decoding.rule import Rule
 from textgan_tf.decoding.soft import SoftArgmax, candidates_for
 from textgan_tf.decoding.writer import Writer
-from textgan_tf.networks.generator import Cell
 
 NEVER_WRITTEN = {"banned": (PAD, UNKNOWN), "banned_first": (END,)}
 
@@ -65,7 +64,7 @@ def test_top_k_and_top_p_sample_as_keras_nlp_does(cut):
 def test_soft_argmax_is_equation_8(sharpness):
     generator, codes = random_generator()
     soft = SoftArgmax(sharpness, generator.width, candidates_for(sharpness))
-    sentences = soft.write(Cell(generator), codes)
+    sentences = soft.write(generator.cell(), codes)
     assert (sentences.ids is None) == (sharpness < 100)
     shares = sentences.embed(np.eye(generator.table.shape[0], dtype="f4")).numpy()
     for row, length, code in zip(shares, sentences.lengths.numpy(), codes, strict=True):
@@ -82,12 +81,12 @@ def test_sparse_soft_argmax_equals_dense_in_value_and_gradient(sharpness):
 
     def value_and_gradients(candidates):
         soft = SoftArgmax(sharpness, generator.width, candidates)
-        written = soft.write(Cell(generator), codes)
+        written = soft.write(generator.cell(), codes)
         assert len(set(written.lengths.numpy())) > 2
         mask = (np.arange(generator.width) < written.lengths.numpy()[:, None])[..., None]
 
         def loss():
-            vectors = soft.differentiable(Cell(generator), codes, written).embed(table) * mask
+            vectors = soft.differentiable(generator.cell(), codes, written).embed(table) * mask
             return ops.sum(ops.sin(vectors)), vectors
 
         return backend.value_and_grad(loss, generator.weights)
@@ -152,7 +151,7 @@ def test_rollout_values_equal_exact_enumeration():
         return ops.sum(ops.cast(rows, "float32") * np.array([0.1, -0.2, 0.15, 0.05], "f4"), axis=1)
 
     def values(codes, tokens, uniforms):
-        return prefix_values(Cell(generator), codes, tokens, uniforms, reward)
+        return prefix_values(generator.cell(), codes, tokens, uniforms, reward)
 
     found = backend.compiled(values, generator.variables)(codes, tokens, uniforms)
     weights, options = reference.weights_of(generator), all_sentences((UNKNOWN, 3, 4, 5), 4)

@@ -74,7 +74,7 @@ def test_word_losses_in_value_and_in_every_gradient(coverage):
     weights = reference.weights_of(generator)
 
     def ours():
-        total = ops.sum(likelihood.word_losses(generator, codes, tokens))
+        total = ops.sum(likelihood.word_losses(generator.cell(), codes, tokens))
         return total, total
 
     def theirs(w):

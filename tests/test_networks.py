@@ -45,9 +45,9 @@ def test_padding_changes_no_feature(model, network):
 def test_padding_changes_no_loss_and_what_follows_the_end_is_unseen():
     _, corpus, networks = small_setup("ae")
     tokens, codes = corpus.train.batch(np.arange(40))["tokens"], np.ones((40, 12), "f4")
-    losses = word_losses(networks["generator"], codes, np.pad(tokens, [(0, 0), (0, 7)]))
+    losses = word_losses(networks["generator"].cell(), codes, np.pad(tokens, [(0, 0), (0, 7)]))
     np.testing.assert_allclose(
-        losses[:, :-7], word_losses(networks["generator"], codes, tokens), atol=1e-5
+        losses[:, :-7], word_losses(networks["generator"].cell(), codes, tokens), atol=1e-5
     )
     assert not np.any(losses[:, -7:])
 
@@ -64,7 +64,9 @@ def test_bfloat16_is_close_to_float32_in_loss_and_gradient():
         tokens = corpus.train.batch(np.arange(60))["tokens"]
 
         def loss(networks=networks, tokens=tokens):
-            total = ops.sum(word_losses(networks["generator"], networks["encoder"](tokens), tokens))
+            total = ops.sum(
+                word_losses(networks["generator"].cell(), networks["encoder"](tokens), tokens)
+            )
             return total, total
 
         value, gradients = backend.value_and_grad(loss, networks["generator"].weights)

@@ -6,6 +6,7 @@ from keras import ops
 from scipy.special import expit, softmax
 from support import objective_of, small_setup, toy_sentences
 
+from textgan_tf.data import END
 from textgan_tf.data.batches import stream
 from textgan_tf.decoding.rule import Rule
 from textgan_tf.decoding.writer import Writer
@@ -169,14 +170,22 @@ def test_policy_gradient_raises_a_known_reward_and_the_rollout_policy_lags():
         )
         return np.mean(reward(tokens))
 
-    objective, before, first_bias = (
-        PolicyGradient(config, networks, reward),
-        mean_reward(),
-        generator.word_bias.numpy(),
-    )
+    objective = PolicyGradient(config, networks)
+    objective.reward = reward
+    before, first_bias = mean_reward(), generator.word_bias.numpy()
     objective.compile(keras.optimizers.Adam(0.03))
     objective.fit(objective.batches(corpus.train), steps_per_epoch=1, shuffle=False, verbose=0)
     lagged = 0.8 * first_bias + 0.2 * generator.word_bias.numpy()
     np.testing.assert_allclose(objective.rollout_policy.word_bias.numpy(), lagged, atol=1e-6)
     objective.fit(objective.batches(corpus.train, 1), steps_per_epoch=40, shuffle=False, verbose=0)
     assert before < 0.4 and mean_reward() > 0.9
+
+
+def test_the_game_takes_batches_of_a_fixed_size():
+    import tensorflow as tf
+
+    objective, _, batch = objective_of("textgan_mmd", "game", batch_size=48)
+    generator = objective.networks["generator"]
+    generator.word_bias.assign(0.4 * (np.arange(generator.word_bias.shape[0]) == END))
+    history = objective.fit(tf.data.Dataset.from_tensors((batch,)), shuffle=False, verbose=0)
+    assert 1 <= history.history["length"][0] < generator.width - 1

@@ -4,7 +4,7 @@ import statistics
 
 import numpy as np
 import pytest
-from support import saved_arrays, toy_sentences
+from support import metrics_rows, saved_arrays, toy_sentences
 
 import textgan_tf
 from textgan_tf import TextGANError, UserError, registry
@@ -29,12 +29,31 @@ def test_every_preset_is_valid(name):
     assert all(recipe.stages(recipe.configure(preset)) for preset in PRESETS)
 
 
+def repeated(name, folder, share):
+    """What the model needs, made of one sentence: six words, and too few lines to split."""
+    needs, data = registry.find(name).needs, [SENTENCE] * 80
+    if needs == "pairs":
+        return {"data": ["say it"] * 80, "target_data": data}
+    if needs == "labels":
+        (folder / "one.csv").write_text("text,kind\n" + f'"{SENTENCE}",a\n"{SENTENCE}",b\n' * 40)
+        return {"data": folder / "one.csv", "label_column": "kind"}
+    if needs == "base":
+        textgan_tf.train("textgan_mmd", data, preset="tiny", out=folder / "base", share=share)
+        return {"data": data, "base": folder / "base", "reward": lambda lines: [1] * len(lines)}
+    return {"data": data}
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_one_sentence_is_learned_survives_training_and_reloads(name, tmp_path, share):
-    # Six words of vocabulary, and too few lines to split.
-    model = textgan_tf.train(name, [SENTENCE] * 80, preset="tiny", out=tmp_path, share=share)
+    settings = repeated(name, tmp_path, share) | {"preset": "tiny", "share": share}
+    model = textgan_tf.train(name, out=tmp_path / "run", **settings)
+    loaded = textgan_tf.load(tmp_path / "run")
+    assert {row["stage"] for row in metrics_rows(tmp_path / "run")} == set(loaded.stages)
+    if "target_data" in settings:
+        assert model.rewrite("say it") == loaded.rewrite("say it", beam=3) == [SENTENCE]
+        return
     sentences = model.generate(100, seed=3)
-    assert textgan_tf.load(tmp_path).generate(100, seed=3) == sentences
+    assert loaded.generate(100, seed=3) == sentences
     if name == "ae":  # its prior lies mostly where it never trained
         assert (
             model.decode(model.encode(SENTENCE, refine=False))

@@ -137,6 +137,13 @@ class LabelledConfig(Config):
         return self.file_labels
 
 
+@dataclass(frozen=True, kw_only=True)
+class PairConfig(Config):
+    """For a model that writes one sentence in answer to another."""
+
+    target_column: str | None = option(None, "the column of the sentences to write, in pairs")
+
+
 _PAPER_SIZES = {
     "vocab_size": 22153,
     "max_length": 60,

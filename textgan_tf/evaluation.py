@@ -9,9 +9,17 @@ import numpy as np
 
 from textgan_tf.config import TextSettings, flag
 from textgan_tf.console import say
+from textgan_tf.data.batches import Dataset
 from textgan_tf.data.corpus import examples_digest
 from textgan_tf.data.read import Given, as_sources, read_sentences, read_text
-from textgan_tf.data.sources import Sources, read_examples, read_splits
+from textgan_tf.data.sources import (
+    Examples,
+    Sources,
+    labels_of_files,
+    read_paired_examples,
+    read_split,
+    read_splits,
+)
 from textgan_tf.data.text import Text
 from textgan_tf.data.tokenize import Tokenizer
 from textgan_tf.decoding.rule import Rule
@@ -52,21 +60,28 @@ def evaluate(
     decoding = _take(options, *(field.name for field in dataclasses.fields(Rule)))
     n, seed, split = options.pop("n", 10_000), options.pop("seed", 0), options.pop("split", "test")
     out, where = options.pop("out", None), _take(options, "backend", "precision")
+    inputs = options.pop("input", None)
+    column = options.pop("target_column", None) if inputs is not None else None
     _refuse(options, "a run folder")
     if n < 1 or split not in ("test", "valid"):
         raise UserError("-n must be at least 1, and --split must be test or valid")
     model = _loaded(run, **where)
+    if (inputs is not None) != (references is not None and model.vocabulary.inputs is not None):
+        raise UserError("--input and --references go together, for a run trained on pairs")
     if references is None:
         _refuse(reading, "a run folder without --references")
         settings, real = TextSettings(**model.config.part(TextSettings)), _recorded(model, split)
     else:
         own: dict[str, Any] = {"tokens": model.config.tokens, "keep_case": model.config.keep_case}
         settings = TextSettings(**own | reading)
-        real = read_sentences(references, settings)
+        real = _given(references, inputs, settings, column)
+    if real.pairs:
+        n = min(n, len(real))
     judge = model if encoder is None else _loaded(encoder)
-    space = FeatureSpace(judge, real) if encoder or "encoder" in judge.networks else None
-    protocol = Protocol(_tokenizer(settings), real, n, bleu, seed, space)
+    space = FeatureSpace(judge, real.text) if encoder or "encoder" in judge.networks else None
+    protocol = Protocol(_tokenizer(settings), real.text, n, bleu, seed, space, real.pairs)
     row = protocol.score_model(model, **decoding)
+    row.whole |= model.accuracy(Dataset.of(real, model.vocabulary))
     if out is not None:
         from textgan_tf.report.document import write_report
 
@@ -94,12 +109,23 @@ def _summary(row: Row) -> dict[str, Any]:
     return {**row.scores(), "signature": row.signature}
 
 
-def _recorded(model: "TextModel", split: str) -> Text:
+def _given(
+    references: Given, inputs: Given, settings: TextSettings, column: str | None
+) -> Examples:
+    if inputs is None:
+        return Examples.plain(read_sentences(references, settings))
+    return read_paired_examples(as_sources(inputs), as_sources(references), settings, column, [])
+
+
+def _recorded(model: "TextModel", split: str) -> Examples:
     """The run's own held-out text, if it is still where it was and as it was."""
     record = model.record
     try:
-        if files := [Path(path) for path in record.sources[split] if path]:
-            examples = read_examples(files, record.config, [])
+        if record.sources[split]:
+            data = [Path(path or "") for path in record.sources["data"]]
+            file_labels = labels_of_files(data, record.config)
+            sources = Sources().or_recorded(record.sources, (split, f"target_{split}"))
+            examples = read_split(sources, split, record.config, [], file_labels)
         else:
             examples = read_splits(Sources().or_recorded(record.sources), record.config, [])[split]
         problem = "" if examples_digest(examples) == record.digests[split] else "it has changed"
@@ -109,7 +135,7 @@ def _recorded(model: "TextModel", split: str) -> Text:
         raise UserError(f"cannot use this run's {split} text ({problem}); pass --references FILE")
     if record.digests[split] == record.digests["train"]:
         say("the corpus was too small to split, so the references are the training text")
-    return examples.text
+    return examples
 
 
 def _loaded(run: "Run", **where: Any) -> "TextModel":

@@ -33,5 +33,6 @@ def load(
     restore(named_variables(model.networks), arrays)
     model.stages, model.folder = state["stages"], folder
     if not state["finished"]:
-        say(f"{path} is unfinished: this is the model after {', '.join(model.stages)}")
+        after = ", ".join(model.stages) or "no training of its own"
+        say(f"{path} is unfinished: this is the model after {after}")
     return model

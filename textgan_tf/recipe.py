@@ -43,11 +43,12 @@ class Recipe(Generic[ConfigT]):
     name: str
     summary: str
     config: type[ConfigT]
-    networks: Callable[[ConfigT, Any], Networks]  # called with the config and the vocabulary
+    networks: Callable[..., Networks]  # of the config, the vocabulary, and a base's networks
     stages: Callable[[ConfigT], Sequence[Stage]]
     presets: Presets = field(default_factory=dict)
     defaults: Mapping[str, Any] = field(default_factory=dict)  # for every preset
     temperature: float = 0.0  # how it decodes unless told otherwise; 0 is argmax
+    needs: Literal["pairs", "labels", "base"] | None = None  # besides sentences
 
     @property
     def setting_names(self) -> list[str]:

@@ -37,6 +37,26 @@ class Record:
     vocabulary: Vocabulary
     sources: dict[str, list[str | None]]
     digests: dict[str, str]
+    base: "Record | None" = None  # the run that this one fine-tunes
+
+    @property
+    def root(self) -> "Record":
+        return self if self.base is None else self.base.root
+
+    def to_json(self) -> dict[str, Any]:
+        """Without the vocabulary, which has a file of its own."""
+        described = {
+            name: getattr(self, name) for name in ("model", "preset", "sources", "digests")
+        }
+        described["config"] = dataclasses.asdict(self.config)
+        return described | ({"base": self.base.to_json()} if self.base else {})
+
+    @classmethod
+    def from_json(cls, described: dict[str, Any], vocabulary: Vocabulary) -> "Record":
+        config = registry.find(described["model"]).config(**described["config"])
+        base = cls.from_json(described["base"], vocabulary) if "base" in described else None
+        fields: dict[str, Any] = described | {"config": config, "base": base}
+        return cls(**fields, vocabulary=vocabulary)
 
 
 class RunFolder:
@@ -84,8 +104,7 @@ class RunFolder:
             for old in self.path.glob(f"{name}.*" if name == EVENTS else name):
                 old.unlink()
         vocabulary = record.vocabulary.to_json()
-        described = {"format": FORMAT} | dataclasses.asdict(record)
-        del described["vocabulary"]
+        described = {"format": FORMAT} | record.to_json()
         self._seal = _seal_of(described, vocabulary)
         write_text(self.path / VOCABULARY, json.dumps(vocabulary, ensure_ascii=False, indent=0))
         self.save(HASHES, {"hashes": train_hashes}, {})
@@ -110,8 +129,7 @@ class RunFolder:
         self.state(HASHES)  # checks the seal
         with self._reading(RECORD):
             del described["format"]
-            config = registry.find(described["model"]).config(**described.pop("config"))
-            return Record(**described, config=config, vocabulary=Vocabulary.from_json(vocabulary))
+            return Record.from_json(described, Vocabulary.from_json(vocabulary))
 
     def save(self, name: str, arrays: Mapping[str, np.ndarray], state: dict[str, Any]) -> None:
         if self.writable:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
-from textgan_tf.config import Config, LabelledConfig, option
+from textgan_tf.config import Config, LabelledConfig, PairConfig, option
+from textgan_tf.errors import UserError
 from textgan_tf.recipe import Presets, Stage, overlay
 
 UNLIMITED = 10**9  # steps, where only the epochs count
@@ -47,17 +48,58 @@ class VariationalConfig(AutoencoderConfig):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CodeConfig(AutoencoderConfig, LabelledConfig):
-    encoder: Literal["rnn", "cnn"] = option("cnn", "what reads the sentence")
-    start: Literal["fitted", "paper"] = option(
-        "fitted", "a small noisy code with a fitted prior, or the paper's features with U(-1, 1)"
+class Seq2SeqConfig(LikelihoodConfig, PairConfig):
+    encoder: Literal["rnn", "cnn"] = option("rnn", "what reads the sentence")
+    attention: bool = option(True, "look back at the input at every word")
+    scheduled_sampling: float = option(
+        0.0, "share of the LSTM's input words that it samples itself, in the end", 0, 1
     )
+    schedule_steps: int = option(2000, "steps over which that share rises from 0", 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelledVariationalConfig(VariationalConfig, LabelledConfig):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifierConfig(LabelledVariationalConfig):
+    classifier_steps: int = option(600, "steps of the classifier's training", 1)
+    classifier_rate: float = option(2e-3, "the classifier's learning rate")
+    classifier_dropout: float = option(0.3, "share of words and of features that it hides", 0, 0.9)
+    unlabelled_weight: float = option(1.0, "weight of learning from its own guesses")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ControlConfig(ClassifierConfig):
+    control_steps: int = option(300, "steps in which the classifier teaches the generator", 0)
+    control_rate: float = option(1e-3, "learning rate of those steps")
+    attribute_weight: float = option(5.0, "lambda_c: weight of writing the asked labels")
+    code_weight: float = option(0.1, "lambda_z: weight of keeping what z says")
+
+
+@dataclass(frozen=True, kw_only=True)
+class NoisyCodeConfig(AutoencoderConfig):
+    encoder: Literal["rnn", "cnn"] = option("cnn", "what reads the sentence")
     code_size: int | None = option(
         None, "dimensions of z; unset, 3 for each word of a mean sentence", 1
     )
     code_noise: float = option(0.55, "deviation of the noise added to codes in pre-training")
-    prior_parts: int = option(16, "Gaussians in the fitted prior", 1)
     prior_noise: float = option(0.2, "deviation of the noise that the fitted prior allows for")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClusterConfig(NoisyCodeConfig):
+    max_clusters: int = option(12, "most clusters at the top", 1, 100)
+    max_branches: int = option(6, "most clusters inside each", 1, 100)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CodeConfig(NoisyCodeConfig, LabelledConfig):
+    start: Literal["fitted", "paper"] = option(
+        "fitted", "a small noisy code with a fitted prior, or the paper's features with U(-1, 1)"
+    )
+    prior_parts: int = option(16, "Gaussians in the fitted prior", 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,7 +144,7 @@ class GameConfig(WarmupConfig):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PolicyConfig(LikelihoodConfig):
+class PolicyConfig(Config):
     policy_steps: int = option(40, "steps of policy gradient", 0)
     policy_rate: float = option(5e-5, "learning rate of policy gradient")
     policy_batch_size: int = option(64, "sentences that a policy step samples", 2)
@@ -111,13 +153,39 @@ class PolicyConfig(LikelihoodConfig):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SeqGANConfig(PolicyConfig):
+class SeqGANConfig(PolicyConfig, LikelihoodConfig):
     discriminator_steps: int = option(400, "steps of D's pre-training", 0)
     discriminator_rate: float = option(3e-3, "D's learning rate")
     discriminator_size: Literal["small", "authors"] = option(
         "small", "320 filters of widths 1 to 5, or the authors' 1,720 of widths 1 to 20"
     )
     discriminator_dropout: float = option(0.25, "before D's last layer", 0, 0.9)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TuningConfig(LabelledConfig, PairConfig):
+    """For a model that starts from a --base run, and aims at a reward or a label."""
+
+    reward: str | None = option(None, "module:function that scores a list of sentences")
+    label: str | None = option(None, "or else aim at this label of the text: VALUE or COLUMN=VALUE")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.reward is not None and self.label is not None:
+            raise UserError("give --reward or --label, not both")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RewardConfig(PolicyConfig, TuningConfig):
+    kl_weight: float = option(0.1, "what a nat of KL from the base model costs, in reward")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SteerConfig(TuningConfig):
+    steer_steps: int = option(400, "steps of the actor and the critic", 1)
+    steer_rate: float = option(2e-3, "their learning rate")
+    steer_size: int = option(256, "their hidden units", 1)
+    distance_weight: float = option(0.05, "weight of half the squared distance that a code moves")
 
 
 LIKELIHOOD_PRESETS: Presets = {

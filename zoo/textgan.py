@@ -1,7 +1,9 @@
 """TextGAN (Zhang et al. 2017). Its four forms differ only in what the generator matches."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from textgan_tf.data.vocabulary import Vocabulary
 from textgan_tf.errors import UserError
@@ -12,6 +14,7 @@ from textgan_tf.settings import (
     UNLIMITED,
     CodeConfig,
     GameConfig,
+    NoisyCodeConfig,
     SwapConfig,
     WarmupConfig,
 )
@@ -27,23 +30,32 @@ def code_size_for(vocabulary: Vocabulary) -> int:
     return min(max(round(per_token * vocabulary.mean_length), 8), 128)
 
 
-def networks(config: GameConfig, vocabulary: Vocabulary) -> Networks:
-    from textgan_tf.networks.discriminator import Compressor, Discriminator
+def noisy_autoencoder(
+    config: NoisyCodeConfig, vocabulary: Vocabulary, make_prior: Callable[..., Any]
+) -> Networks:
     from textgan_tf.networks.encoders import CodeEncoder, sentence_encoder
     from textgan_tf.networks.generator import Generator
+
+    size = config.code_size or code_size_for(vocabulary)
+    features = sentence_encoder(config, vocabulary, config.encoder, config.filters)
+    prior = make_prior(config, vocabulary, size)
+    return {
+        "encoder": CodeEncoder(config, features, size),
+        "prior": prior,
+        "generator": Generator(config, vocabulary, prior.code_size),
+    }
+
+
+def networks(config: GameConfig, vocabulary: Vocabulary) -> Networks:
+    from textgan_tf.networks.discriminator import Compressor, Discriminator
     from textgan_tf.networks.priors import MixturePrior
 
     if config.start == "paper":
         built = ae.networks(config, vocabulary)
     else:
-        size = config.code_size or code_size_for(vocabulary)
-        features = sentence_encoder(config, vocabulary, config.encoder, config.filters)
-        prior = MixturePrior(config, vocabulary, size, config.prior_parts)
-        built = {
-            "encoder": CodeEncoder(config, features, size),
-            "prior": prior,
-            "generator": Generator(config, vocabulary, prior.code_size),
-        }
+        built = noisy_autoencoder(
+            config, vocabulary, partial(MixturePrior, parts=config.prior_parts)
+        )
     built["discriminator"] = discriminator = Discriminator(
         config,
         vocabulary,

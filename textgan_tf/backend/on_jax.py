@@ -30,6 +30,10 @@ def uses_xla() -> bool:
     return True
 
 
+def can_compile_host_calls() -> bool:
+    return True
+
+
 def distribute(coordinator: str | None, processes: int, process_id: int) -> int:
     """Share each batch between all the devices of all the processes; return their number."""
     if processes > 1:
@@ -124,3 +128,8 @@ def scan(
     lengths: Tensor,
 ) -> Tensor:
     return jax.lax.scan(step, state, inputs.swapaxes(0, 1))[1].swapaxes(0, 1)
+
+
+def call_host(function: Callable[[np.ndarray], np.ndarray], tokens: Tensor) -> Tensor:
+    result = jax.ShapeDtypeStruct(tokens.shape[:1], np.float32)
+    return jax.pure_callback(lambda rows: function(np.asarray(rows)), result, tokens)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 from keras import tree
 
@@ -36,6 +37,10 @@ def _gpu_details() -> dict[str, Any]:
 
 def uses_xla() -> bool:
     return bool(_GPUS)
+
+
+def can_compile_host_calls() -> bool:
+    return False
 
 
 def distribute(coordinator: str | None, processes: int, process_id: int) -> int:
@@ -98,6 +103,11 @@ def compiled(
         return tree.map_structure(lambda tensor: tensor.numpy(), traced(*arrays))
 
     return call
+
+
+def call_host(function: Callable[[np.ndarray], np.ndarray], tokens: Tensor) -> Tensor:
+    """Call Python from a step, for a float32 for each row."""
+    return tf.reshape(tf.numpy_function(function, [tokens], tf.float32), tf.shape(tokens)[:1])
 
 
 class _SomeRows:

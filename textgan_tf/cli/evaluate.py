@@ -22,6 +22,7 @@ def main(arguments: Sequence[str], program: str) -> None:
     for name, doc in (
         ("--samples", "sentences to score"),
         ("--references", "real sentences [for DIR, its test text]"),
+        ("--input", "for a seq2seq DIR: the sentences that --references answer"),
         ("--train", "the training text, for the copied share of --samples"),
     ):
         add(name, nargs="+", type=Path, metavar="FILE", help=doc)

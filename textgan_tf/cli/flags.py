@@ -56,6 +56,9 @@ class Parser(argparse.ArgumentParser):
             ("--data", "training text, mixed in equal shares [State of the Union addresses]"),
             ("--valid", "validation text [5%% of --data]"),
             ("--test", "test text [5%% of --data]"),
+            ("--target-data", "for seq2seq: the sentences that answer --data, line by line"),
+            ("--target-valid", "those that answer --valid"),
+            ("--target-test", "those that answer --test"),
         ):
             data.add_argument(name, nargs="+", action="extend", type=Path, metavar="PATH", help=doc)
         self.add_argument("--preset", choices=PRESETS, help="sizes and budget [quick]")

@@ -3,14 +3,24 @@
 DIR -n 20 --seed 1
 DIR -n 50000 --unique --novel
 DIR --interpolate "first sentence" "second sentence"
+DIR --input FILE --beam 5
 """
 
-from collections.abc import Sequence
+import dataclasses
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from textgan_tf.cli.flags import Parser, typed_text
-from textgan_tf.config import flag
+from textgan_tf.config import TextSettings, flag
 from textgan_tf.decoding.rule import Rule
 from textgan_tf.errors import UserError
+
+if TYPE_CHECKING:
+    from textgan_tf.model import TextModel
+
+Load = Callable[[str], "TextModel"]
 
 
 def main(arguments: Sequence[str], program: str) -> None:
@@ -30,27 +40,81 @@ def main(arguments: Sequence[str], program: str) -> None:
         metavar="SENTENCE",
         help="walk between two sentences; with none, between two random codes (and two --label)",
     )
+    add("--cluster", metavar="NAME", help="write from this cluster, such as 3 or 3.1")
+    add("--clusters", action="store_true", help="list the clusters, with -n examples of each [3]")
     add("--backend", choices=("tensorflow", "jax"), help="what Keras runs on")
     add("--precision", choices=("float32", "bfloat16"), help="[as in training]")
+    add = parser.add_argument_group("a sentence for each given one").add_argument
+    add("--input", type=Path, metavar="FILE", help="translate these, or rewrite them under --label")
+    add("--column", type=typed_text, help="the column of a CSV, TSV or JSON Lines --input")
+    add("--encoding", help="the encoding of --input [utf-8]")
+    add("--reverse", metavar="DIR", help="rerank the beams by this run, trained the other way")
+    add("--reverse-weight", type=float, metavar="W", help="its share of a beam's score [0.3]")
+    add("--attention", type=Path, metavar="PNG", help="draw where the first four sentences look")
     parser.add_settings("decoding", [Rule])
     given = parser.given(arguments)
-    ends, labels = given.pop("interpolate", None), given.get("label", [None])
     where = {name: given.pop(name) for name in ("backend", "precision") if name in given}
     folder = given.pop("folder")
-    if ends is not None:
-        if len(ends) not in (0, 2) or len(labels) > 2 or (ends and "label" in given):
-            raise UserError("--interpolate takes two sentences, or none and up to two --label")
-        if extra := set(given) - {"n", "seed", "label"}:
-            raise UserError(f"{flag(min(extra))} does not go with --interpolate")
+    mode = next((name for name in _MODES if name in given), "")
+    act, allowed = _MODES[mode]
+    if extra := set(given) - {mode, *allowed}:
+        problem = f"does not go with {flag(mode)}" if mode else "needs --input"
+        raise UserError(f"{flag(min(extra))} {problem}")
 
     from textgan_tf.loading import load
 
-    model = load(folder, **where)
-    if ends is None:
-        sentences = model.stream(**given)
-    else:
-        first, second = ends or (None, None)
-        walk = (given.get("n", 10), given.get("seed", 0), (labels[0], labels[-1]))
-        sentences = iter(model.interpolate(first, second, *walk))
-    for sentence in sentences:
-        print(sentence, flush=True)
+    for line in act(functools.partial(load, **where), folder, given):
+        print(line, flush=True)
+
+
+def _sample(load: Load, folder: str, given: dict[str, Any]) -> Iterable[str]:
+    return load(folder).stream(**given)
+
+
+def _interpolate(load: Load, folder: str, given: dict[str, Any]) -> Iterable[str]:
+    ends, labels = given["interpolate"], given.get("label", [None])
+    if len(ends) not in (0, 2) or len(labels) > 2 or (ends and "label" in given):
+        raise UserError("--interpolate takes two sentences, or none and up to two --label")
+    first, second = ends or (None, None)
+    walk = (given.get("n", 10), given.get("seed", 0), (labels[0], labels[-1]))
+    return load(folder).interpolate(first, second, *walk)
+
+
+def _list_clusters(load: Load, folder: str, given: dict[str, Any]) -> Iterable[str]:
+    for name, share, examples in load(folder).clusters(given.get("n", 3), given.get("seed", 0)):
+        indent = "    " * name.count(".")
+        yield f"{indent}cluster {name} ({share:.1%})"
+        yield from (f"{indent}    {example}" for example in examples)
+
+
+def _rewrite(load: Load, folder: str, given: dict[str, Any]) -> Iterable[str]:
+    from textgan_tf.data.read import read_records
+    from textgan_tf.storage import atomic_write
+
+    reading = {name: given.pop(name) for name in ("column", "encoding") if name in given}
+    inputs = [text for (text,) in read_records(given.pop("input"), TextSettings(**reading))]
+    picture = given.pop("attention", None)
+    if picture and picture.suffix.lower() != ".png":
+        raise UserError(f"--attention names a picture to write, such as map.png, not {picture}")
+    model = load(folder)
+    if "reverse" in given:
+        given["reverse"] = load(given["reverse"])
+    answers = model.rewrite(inputs, **given)
+    yield from answers
+    if picture:
+        from textgan_tf.report.figures import attention_maps
+
+        png = attention_maps(model, inputs, answers)
+        with atomic_write(picture) as file:
+            file.write(png)
+
+
+_WRITING = ("seed", "prefix", "label", *(field.name for field in dataclasses.fields(Rule)))
+_REWRITING = ("column", "encoding", "reverse", "reverse_weight", "attention")
+# The flag that chooses a mode: what it does, and the other flags that it takes.
+_MODES = {
+    "interpolate": (_interpolate, ("n", "seed", "label")),
+    "clusters": (_list_clusters, ("n", "seed")),
+    "input": (_rewrite, (*_WRITING, *_REWRITING)),
+    "": (_sample, (*_WRITING, "n", "unique", "novel", "cluster")),
+}

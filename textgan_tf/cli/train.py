@@ -3,6 +3,7 @@
 --model textgan_mmd                       the built-in corpus, in a few minutes
 --model vae --data my.txt --out runs/my   your own sentences, one a line
 --resume runs/my                          carry on after an interruption
+--base runs/my --reward module:function   fine-tune it for a reward of your own
 """
 
 import shlex
@@ -20,6 +21,7 @@ def main(arguments: Sequence[str], program: str) -> None:
     parser.add_argument("--out", metavar="DIR", help="the run folder [runs/NAME]")
     parser.add_argument("--overwrite", action="store_true", help="replace the run in --out")
     parser.add_argument("--resume", metavar="DIR", help="continue this run")
+    parser.add_argument("--base", metavar="DIR", help="fine-tune this run: see reward and steer")
     parser.add_argument("--share", metavar="DIR", help="reuse stages that other runs left here")
     parser.add_training_flags()
     hosts = parser.add_argument_group("several hosts (with --backend jax)")
@@ -32,15 +34,17 @@ def main(arguments: Sequence[str], program: str) -> None:
             print(f"{name:16}{registry.find(name).summary}")
         return
 
+    from textgan_tf.run_folder import SAMPLES
     from textgan_tf.training.session import train
 
     model = train(**given)
     if given.get("process_id"):
         return
-    print(*model.generate(10), sep="\n", flush=True)
     folder = model.folder.path
+    print(*(folder / SAMPLES).read_text("utf-8").splitlines()[:10], sep="\n", flush=True)
     quoted = shlex.quote(str(folder))
-    say(f"\nSaved in {folder}. Next:\n  {program.format('generate')} {quoted} -n 20")
+    first = "--input FILE" if "reader" in model.networks else "-n 20"
+    say(f"\nSaved in {folder}. Next:\n  {program.format('generate')} {quoted} {first}")
     if "encoder" in model.networks:
         say(f"  {program.format('generate')} {quoted} --interpolate")
     say(f"  {program.format('evaluate')} {quoted}\n  tensorboard --logdir {quoted}")

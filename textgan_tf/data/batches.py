@@ -21,6 +21,7 @@ class Dataset:
     rows: Ragged
     groups: np.ndarray
     labels: np.ndarray
+    inputs: Ragged | None = None  # the other sentence of each pair
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -28,15 +29,25 @@ class Dataset:
     @classmethod
     def of(cls, examples: Examples, vocabulary: Vocabulary) -> "Dataset":
         labels = vocabulary.labels.numbered(examples.columns, len(examples))
-        return cls(vocabulary, vocabulary.encode(examples.text), examples.groups, labels)
+        inputs = None
+        if examples.pairs is not None and vocabulary.inputs is not None:
+            inputs = vocabulary.inputs.encode(examples.pairs.inputs)
+        return cls(vocabulary, vocabulary.encode(examples.text), examples.groups, labels, inputs)
 
     def take(self, rows: np.ndarray) -> "Dataset":
-        return Dataset(self.vocabulary, self.rows.take(rows), self.groups[rows], self.labels[rows])
+        inputs = None if self.inputs is None else self.inputs.take(rows)
+        taken = (self.rows.take(rows), self.groups[rows], self.labels[rows], inputs)
+        return Dataset(self.vocabulary, *taken)
 
     def fitting(self) -> "Dataset":
         """Without the sentences that are too long for a batch."""
         fits = self.rows.lengths <= self.vocabulary.longest
+        if self.inputs is not None and self.vocabulary.inputs is not None:
+            fits &= self.inputs.lengths <= self.vocabulary.inputs.longest
         return self if fits.all() else self.take(fits)
+
+    def labelled(self) -> "Dataset":
+        return self.take(np.sum(self.labels >= 0, axis=1) > 0)
 
     def known_only(self) -> "Dataset":
         """Each sentence with an unknown word gives way to one as long, from its source, without.
@@ -56,6 +67,8 @@ class Dataset:
         batch = {"tokens": self.rows.padded(rows, self.vocabulary.width)}
         if self.vocabulary.labels:
             batch["labels"] = self.vocabulary.labels.one_hot(self.labels[rows])
+        if self.inputs is not None and self.vocabulary.inputs is not None:
+            batch["inputs"] = self.inputs.padded(rows, self.vocabulary.inputs.width)
         return batch
 
     def chunks(self, size: int) -> list[Batch]:

@@ -11,6 +11,7 @@ from textgan_tf.config import Config
 from textgan_tf.data import UNKNOWN
 from textgan_tf.data.batches import Dataset
 from textgan_tf.data.labels import Labels
+from textgan_tf.data.reward import Reward
 from textgan_tf.data.sources import Examples, Sources, read_splits
 from textgan_tf.data.text import Text, digest, scramble
 from textgan_tf.data.vocabulary import Vocabulary, choose_words
@@ -26,6 +27,7 @@ class Corpus:
     valid: Dataset  # an equal share of each source, `validation_size` at most
     splits: dict[str, Examples]  # whole, before any sentence was dropped for its length
     report: list[str]
+    reward: Reward | None = None  # what fine-tuning learns from, beside the text
 
     @cached_property
     def train_hashes(self) -> np.ndarray:
@@ -38,7 +40,8 @@ class Corpus:
 
 
 def examples_digest(examples: Examples) -> str:
-    return digest(examples.text.hashes, examples.groups)
+    inputs = [examples.pairs.inputs.hashes] if examples.pairs else []
+    return digest(examples.text.hashes, examples.groups, *inputs)
 
 
 def load_corpus(sources: Sources, config: Config, vocabulary: Vocabulary | None = None) -> Corpus:
@@ -46,18 +49,20 @@ def load_corpus(sources: Sources, config: Config, vocabulary: Vocabulary | None 
     report: list[str] = []
     splits = read_splits(sources, config, report)
     train = splits["train"]
-    _check_tokens_suit(train.text, config)
-    fitting = train.take(_which_fit(train.text.rows.lengths, config))
+    fits = np.ones(len(train), bool)
+    for side in (train.text, *([train.pairs.inputs] if train.pairs else [])):
+        _check_tokens_suit(side, config)
+        fits &= _which_fit(side.rows.lengths, config)
+    fitting = train.take(fits)
     if vocabulary is None:
-        words = choose_words(fitting.text, config.vocab_size, config.tokens)
-        labels = _labels_of(fitting)
-        vocabulary = Vocabulary(words, config.max_length, config.tokens, config.keep_case, labels)
-        lengths = vocabulary.encode(fitting.text).lengths  # subwords make sentences longer
-        lengths = lengths[_which_fit(lengths, config)]
         vocabulary = dataclasses.replace(
-            vocabulary, longest=int(lengths.max()), mean_length=round(float(lengths.mean()), 2)
+            _vocabulary_of(fitting.text, config),
+            labels=_labels_of(fitting),
+            inputs=_vocabulary_of(fitting.pairs.inputs, config) if fitting.pairs else None,
         )
     dataset = Dataset.of(fitting, vocabulary).fitting()
+    if not len(dataset):
+        raise UserError(f"no training sentence fits this model's {vocabulary.longest} tokens")
     valid = Dataset.of(equal_shares(splits["valid"], config.validation_size), vocabulary)
 
     summary = f"kept {len(dataset):,} training sentences"
@@ -78,6 +83,16 @@ def equal_shares(examples: Examples, count: int) -> Examples:
     sorted_groups = examples.groups[order]
     turn = np.arange(len(order)) - np.searchsorted(sorted_groups, sorted_groups)
     return examples.take(order[np.argsort(turn, kind="stable")][:count])
+
+
+def _vocabulary_of(text: Text, config: Config) -> Vocabulary:
+    words = choose_words(text, config.vocab_size, config.tokens)
+    vocabulary = Vocabulary(words, config.max_length, config.tokens, config.keep_case)
+    lengths = vocabulary.encode(text).lengths  # subwords make sentences longer
+    lengths = lengths[_which_fit(lengths, config)]
+    return dataclasses.replace(
+        vocabulary, longest=int(lengths.max()), mean_length=round(float(lengths.mean()), 2)
+    )
 
 
 def _which_fit(lengths: np.ndarray, config: Config) -> np.ndarray:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -56,11 +57,33 @@ class Labels:
     def combinations(self) -> np.ndarray:
         return np.array(list(np.ndindex(*self.sizes)), np.int32)
 
+    @property
+    def same_attribute(self) -> np.ndarray:
+        """(width, width): 1 where two places of a one-hot row belong to one attribute."""
+        owners = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        return (owners[:, None] == owners).astype(np.float32)
+
+    @property
+    def places(self) -> list[slice]:
+        """Where each attribute is in a one-hot row."""
+        return [slice(*ends) for ends in pairwise(accumulate(self.sizes, initial=0))]
+
+    def attribute(self, name: str | None) -> tuple[list[str], slice]:
+        """An attribute's values and its place. The only one needs no name."""
+        found = [
+            (values, place)
+            for (known, values), place in zip(self.values.items(), self.places, strict=True)
+            if name is None or known.casefold() == name.casefold()
+        ]
+        if len(found) != 1:
+            raise UserError(f"the column must be one of {', '.join(self.values)}")
+        return found[0]
+
     def numbered(self, columns: Mapping[str, np.ndarray], count: int) -> np.ndarray:
         rows = np.full((count, len(self.values)), UNLABELLED, np.int32)
         for place, (name, values) in enumerate(self.values.items()):
             for number, value in enumerate(values):
-                rows[columns[name] == value, place] = number
+                rows[columns.get(name, np.full(count, "")) == value, place] = number
         return rows
 
     def combination(self, rows: np.ndarray) -> np.ndarray:

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from textgan_tf.data import SPECIALS, UNKNOWN, wordpiece
+from textgan_tf.data import END, SPECIALS, UNKNOWN, wordpiece
 from textgan_tf.data.labels import Labels
 from textgan_tf.data.text import Ragged, Text
 from textgan_tf.data.tokenize import Tokenizer
+
+Sentences = str | Iterable[str] | Text
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Vocabulary:
     keep_case: bool = False
     labels: Labels = field(default_factory=Labels)
     mean_length: float = 0.0
+    inputs: "Vocabulary | None" = None  # for pairs: of the sentences that the model is given
 
     def __len__(self) -> int:
         return SPECIALS + len(self.words)
@@ -40,6 +43,8 @@ class Vocabulary:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Vocabulary":
         fields: dict[str, Any] = saved | {"labels": Labels(**saved["labels"])}
+        if saved.get("inputs"):
+            fields["inputs"] = cls.from_json(saved["inputs"])
         return cls(**fields)
 
     @cached_property
@@ -53,10 +58,21 @@ class Vocabulary:
         pieces = wordpiece.cut(text.words, self.words).take(text.rows.ids)
         return Ragged(pieces.ids, text.rows.sums(pieces.lengths))
 
-    def batch(self, sentences: Iterable[str]) -> np.ndarray:
+    def text(self, sentences: Sentences) -> Text:
+        if isinstance(sentences, Text):
+            return sentences
+        lines = [sentences] if isinstance(sentences, str) else sentences
+        return Text.from_lines(lines, self.tokenizer)
+
+    def batch(self, sentences: Sentences) -> np.ndarray:
         """Sentences as a padded (count, width) array; longer ones are cut."""
-        rows = self.encode(Text.from_lines(sentences, self.tokenizer))
+        rows = self.encode(self.text(sentences))
         return rows.padded(np.arange(len(rows)), self.width)
+
+    def spell(self, ids: np.ndarray) -> list[str]:
+        """Each token as it is, with a mark for a special one."""
+        marks = {END: "⟨end⟩", UNKNOWN: "⟨unknown⟩"}
+        return [marks.get(token) or self.words[token - SPECIALS] for token in ids.tolist()]
 
     def decode(self, batch: np.ndarray, prefix: str = "") -> list[str]:
         """Rows of ids as readable text, each after `prefix`. Special tokens write nothing."""

@@ -18,7 +18,8 @@ class Inverter:
 
     def __init__(self, generator: Generator) -> None:
         def gradient(codes: Tensor, tokens: Tensor) -> Tensor:
-            return backend.gradient(lambda z: ops.sum(word_losses(generator, z, tokens)), codes)
+            cell = generator.cell()
+            return backend.gradient(lambda z: ops.sum(word_losses(cell, z, tokens)), codes)
 
         self.gradient = backend.compiled(gradient, generator.variables)
 

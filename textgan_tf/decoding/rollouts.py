@@ -6,10 +6,9 @@ from collections.abc import Callable
 from keras import ops, tree
 
 from textgan_tf import backend
-from textgan_tf.backend import Tensor
-from textgan_tf.decoding.rule import Rule
-from textgan_tf.decoding.sampling import continue_from
-from textgan_tf.networks.generator import Cell, State
+from textgan_tf.backend import Tensor, Tree
+from textgan_tf.decoding.sampling import SAMPLE, continue_from
+from textgan_tf.networks.generator import MOVING, Cell, State
 from textgan_tf.networks.parts import flatten_time, lengths_of, look_up, within
 
 
@@ -29,7 +28,11 @@ def prefix_values(
     def by_prefix(tensor: Tensor) -> Tensor:
         return rows.take(flatten_time(tensor))
 
-    state = tree.map_structure(by_prefix, _states_after_each_word(cell, codes, tokens, lengths))
+    first = cell.start(codes)
+    moving = _states_after_each_word(cell, first, tokens, lengths)
+    sentence = rows.take(ops.arange(ops.size(tokens), dtype="int32")) // width
+    fixed = tree.map_structure(lambda part: look_up(part, sentence), first[MOVING:])
+    state = State(*tree.map_structure(by_prefix, moving), *fixed)
     times = ops.arange(width, dtype="int32")
     given = by_prefix(ops.zeros_like(tokens) + times + 1)
     room = ops.where(by_prefix(unfinished), width - given, 0)
@@ -38,7 +41,7 @@ def prefix_values(
 
     def add_rollout(index: Tensor, total: Tensor) -> Tensor:
         noise = by_prefix(ops.take(uniforms, index, axis=1))
-        endings = continue_from(cell, state, Rule(temperature=1.0), noise, room)
+        endings = continue_from(cell, state, SAMPLE, noise, room)
         endings = ops.take_along_axis(endings, ops.maximum(since_prefix, 0), axis=1)
         return total + reward(ops.where(since_prefix < 0, prefixes, endings))
 
@@ -48,12 +51,14 @@ def prefix_values(
     return ops.where(within(lengths, width), values, 0.0)
 
 
-def _states_after_each_word(cell: Cell, codes: Tensor, tokens: Tensor, lengths: Tensor) -> State:
+def _states_after_each_word(cell: Cell, first: State, tokens: Tensor, lengths: Tensor) -> Tree:
     def step(state: State, vectors: Tensor) -> tuple[State, Tensor]:
         state = cell.advance(state, vectors)
-        return state, ops.concatenate([ops.cast(part, "float32") for part in state], 1)
+        parts = [ops.cast(part, "float32") for part in tree.flatten(state[:MOVING])]
+        return state, ops.concatenate(parts, 1)
 
-    first = cell.start(codes)
-    joined = backend.scan(step, first, look_up(cell.generator.table, tokens), lengths)
-    parts = ops.split(joined, list(itertools.accumulate(part.shape[1] for part in first))[:-1], 2)
-    return State(*(ops.cast(part, like.dtype) for part, like in zip(parts, first, strict=True)))
+    vectors, like = look_up(cell.generator.table, tokens), tree.flatten(first[:MOVING])
+    joined = backend.scan(step, first._replace(source=()), vectors, lengths)
+    parts = ops.split(joined, list(itertools.accumulate(part.shape[1] for part in like))[:-1], 2)
+    parts = [ops.cast(part, old.dtype) for part, old in zip(parts, like, strict=True)]
+    return tree.pack_sequence_as(first[:MOVING], parts)

@@ -13,8 +13,8 @@ from textgan_tf.decoding.choose import top_words
 from textgan_tf.decoding.rule import Rule
 from textgan_tf.decoding.sampling import after_prefix, write
 from textgan_tf.decoding.search import beam_search
-from textgan_tf.networks.generator import Cell, Generator, State
-from textgan_tf.networks.parts import NEVER, look_up
+from textgan_tf.networks.generator import MOVING, Cell, Generator, State
+from textgan_tf.networks.parts import NEVER
 
 BEAMS_AT_ONCE = 512
 
@@ -43,17 +43,19 @@ class Writer:
         beams = rule.beam or 1
         start, step = self._searcher(beams, prefix)
         options = (beams, rule.length_penalty, rule.beam_groups, rule.diversity, bool(prefix))
-        found = [
-            beam_search(step, start(part), self.generator.width - len(prefix), *options)
-            for part in np.array_split(
-                codes, min(len(codes), len(codes) * beams // BEAMS_AT_ONCE + 1)
+        found = []
+        for part in np.array_split(codes, min(len(codes), len(codes) * beams // BEAMS_AT_ONCE + 1)):
+            state = start(part)
+            fixed = tree.map_structure(lambda rows: np.repeat(rows, beams, 0), state[MOVING:])
+            room = self.generator.width - len(prefix)
+            found.append(
+                beam_search(functools.partial(step, fixed), state[:MOVING], room, *options)
             )
-        ]
         return np.concatenate([f[0] for f in found]), np.concatenate([f[1] for f in found])
 
     def _compile(self, function: Callable[..., Tree]) -> Callable[..., Tree]:
         return backend.compiled(
-            lambda *arrays: function(Cell(self.generator, known_only=True), *arrays),
+            lambda *arrays: function(self.generator.cell(known_only=True), *arrays),
             self.generator.variables,
         )
 
@@ -61,14 +63,15 @@ class Writer:
         return self._compile(lambda cell, codes, noise: write(cell, codes, rule, noise, prefix))
 
     def _compile_searcher(self, beams: int, prefix: tuple[int, ...]) -> Tree:
-        def step(cell: Cell, state: State, words: Tensor, must_go_on: Tensor) -> Tree:
-            fed = cell.advance(state, look_up(self.generator.table, words))
+        def step(cell: Cell, fixed: Tree, moving: Tree, words: Tensor, must_go_on: Tensor) -> Tree:
+            fed = cell.feed(State(*moving, *fixed), words)[:MOVING]
             is_first = ops.equal(words, PAD)[:, None]
-            state = tree.map_structure(functools.partial(ops.where, is_first), state, fed)
-            logits = ops.cast(cell.logits(cell.query(cell.output(state), must_go_on)), "float32")
+            moving = tree.map_structure(functools.partial(ops.where, is_first), moving, fed)
+            query = cell.query(cell.output(State(*moving, *fixed)), must_go_on)
+            logits = ops.cast(cell.logits(query), "float32")
             best = top_words(logits, min(beams, cell.words.shape[0]))
             gains = ops.take_along_axis(ops.log_softmax(logits), best, axis=1)
-            return state, best, ops.where(gains < NEVER / 2, -np.inf, gains)
+            return moving, best, ops.where(gains < NEVER / 2, -np.inf, gains)
 
         start = self._compile(lambda cell, codes: after_prefix(cell, codes, prefix))
         return start, self._compile(step)

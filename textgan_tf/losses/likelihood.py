@@ -5,7 +5,7 @@ from keras import ops
 from textgan_tf import backend
 from textgan_tf.backend import Tensor
 from textgan_tf.data import PAD
-from textgan_tf.networks.generator import Cell, Generator
+from textgan_tf.networks.generator import Cell
 from textgan_tf.networks.parts import TOKENS_PER_BLOCK, flatten_time, lengths_of, look_up
 
 
@@ -28,14 +28,16 @@ def token_losses(cell: Cell, hidden: Tensor, tokens: Tensor) -> Tensor:
 
 
 def word_losses(
-    generator: Generator,
+    cell: Cell,
     codes: Tensor,
     tokens: Tensor,
     input_mask: Tensor | None = None,
     hidden_mask: Tensor | None = None,
+    fed: Tensor | None = None,
 ) -> Tensor:
-    """`token_losses` under teacher forcing, with optional dropout masks."""
-    cell, vectors = Cell(generator), generator.low(look_up(generator.table, tokens))
+    """`token_losses` with optional dropout masks. The LSTM is `fed` the tokens, unless told."""
+    generator = cell.generator
+    vectors = generator.low(look_up(generator.table, tokens if fed is None else fed))
     if input_mask is not None:
         vectors *= generator.low(input_mask)
     hidden = cell.follow(codes, vectors, lengths_of(tokens))

@@ -50,7 +50,10 @@ class SentenceCNN(Network):
         self.bias = self.weight("bias", np.zeros(self.size))
 
     def call(self, tokens: Tensor) -> Tensor:
-        return ops.tanh(self.pool(look_up(self.table, tokens), lengths_of(tokens)))
+        return self.read(look_up(self.table, tokens), lengths_of(tokens))
+
+    def read(self, vectors: Tensor, lengths: Tensor) -> Tensor:
+        return ops.tanh(self.pool(vectors, lengths))
 
     def pool(self, vectors: Tensor, lengths: Tensor) -> Tensor:
         """The features before the tanh, from (batch, time, embedding) word vectors."""
@@ -96,18 +99,26 @@ class SentenceRNN(Network):
         self.recurrent = self.matrix("recurrent", embedding + size, 4 * size)
 
     def call(self, tokens: Tensor) -> Tensor:
-        recurrent, lengths = self.low(self.recurrent), lengths_of(tokens)
+        return self.read(look_up(self.table, tokens), lengths_of(tokens))
 
-        def step(state: Tree, vectors: Tensor) -> tuple[Tree, Tensor]:
-            gates = ops.matmul(ops.concatenate([vectors, state[0]], 1), recurrent)
-            state = lstm_gates(gates, state[1])
-            return state, state[0]
+    def read(self, vectors: Tensor, lengths: Tensor) -> Tensor:
+        is_last = ops.one_hot(lengths - 1, vectors.shape[1], dtype=self.precision)
+        last = ops.sum(self.states(vectors, lengths) * is_last[:, :, None], axis=1)
+        return ops.cast(last, "float32")
 
-        zeros = ops.zeros((ops.shape(tokens)[0], self.size), "float32")
-        vectors = self.low(look_up(self.table, tokens))
-        hidden = backend.scan(step, (self.low(zeros), zeros), vectors, lengths)
-        is_last = ops.one_hot(lengths - 1, tokens.shape[1], dtype=self.precision)
-        return ops.cast(ops.sum(hidden * is_last[:, :, None], axis=1), "float32")
+    def states(self, vectors: Tensor, lengths: Tensor) -> Tensor:
+        return lstm_states(self.low(self.recurrent), self.low(vectors), lengths)
+
+
+def lstm_states(recurrent: Tensor, vectors: Tensor, lengths: Tensor) -> Tensor:
+    """The output after each of the (batch, time, embedding) vectors."""
+
+    def step(state: Tree, given: Tensor) -> tuple[Tree, Tensor]:
+        state = lstm_gates(ops.matmul(ops.concatenate([given, state[0]], 1), recurrent), state[1])
+        return state, state[0]
+
+    zeros = ops.zeros((ops.shape(vectors)[0], recurrent.shape[1] // 4), "float32")
+    return backend.scan(step, (ops.cast(zeros, vectors.dtype), zeros), vectors, lengths)
 
 
 class CodeEncoder(Network):
@@ -135,14 +146,17 @@ class GaussianEncoder(Network):
         return self.posterior(tokens)[0]
 
     def posterior(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        mean, log_variance = ops.split(self.head(self.features(tokens)), 2, axis=1)
+        return self.read(look_up(self.features.table, tokens), lengths_of(tokens))
+
+    def read(self, vectors: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        mean, log_variance = ops.split(self.head(self.features.read(vectors, lengths)), 2, axis=1)
         return mean, log_variance
 
 
 def sentence_encoder(
-    config: Config, vocabulary: Vocabulary, kind: str, filters: int
+    config: Config, vocabulary: Vocabulary, kind: str, filters: int, name: str = "encoder"
 ) -> SentenceCNN | SentenceRNN:
     """A "cnn" with `filters` for each window, or an "rnn" twice that wide."""
     if kind == "rnn":
-        return SentenceRNN(config, vocabulary, 2 * filters)
-    return SentenceCNN(config, vocabulary, filters)
+        return SentenceRNN(config, vocabulary, 2 * filters, name)
+    return SentenceCNN(config, vocabulary, filters, name=name)

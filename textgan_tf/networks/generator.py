@@ -4,23 +4,25 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
-from keras import ops
+from keras import ops, tree
 
 from textgan_tf import backend
-from textgan_tf.backend import Tensor
+from textgan_tf.backend import Tensor, Tree
 from textgan_tf.config import Config
 from textgan_tf.data import END, PAD, UNKNOWN
 from textgan_tf.data.vocabulary import Vocabulary
 from textgan_tf.networks.parts import NEVER, Network, lengths_of, look_up, lstm_gates
 
 WORDS_PER_BLOCK = 64  # the vocabulary is padded to whole blocks, which decoding searches
+MOVING = 3  # the first fields of a State; the others are the same at every step
 
 
 class State(NamedTuple):
     hidden: Tensor
     memory: Tensor
-    code_gates: Tensor  # z's share of the four gates, which is the same at every step
-    said: Tensor  # the sum of the vectors of the words so far
+    said: Tree  # the sum of the vectors of the words so far; () without coverage
+    code_gates: Tensor = ()  # z's share of the four gates
+    source: Tree = ()  # what attention reads
 
 
 class Generator(Network):
@@ -44,6 +46,10 @@ class Generator(Network):
         self.coverage = (
             self.weight("coverage", -0.5 * np.eye(embedding)) if config.coverage else None
         )
+        self.output_size = hidden + config.coverage * embedding
+
+    def cell(self, known_only: bool = False) -> "Cell":
+        return Cell(self, known_only)
 
     def twin(self) -> "Generator":
         """A copy that is not trained."""
@@ -55,7 +61,7 @@ class Generator(Network):
     def call(self, inputs: tuple[Tensor, Tensor]) -> Tensor:
         """The logits of each next word, for (codes, tokens), under teacher forcing."""
         codes, tokens = inputs
-        cell = Cell(self)
+        cell = self.cell()
         hidden = cell.follow(codes, look_up(self.table, tokens), lengths_of(tokens))
         logits = cell.logits(cell.query(hidden))
         return ops.cast(logits[..., : self.table.shape[0]], "float32")
@@ -88,16 +94,21 @@ class Cell:
     def start(self, codes: Tensor) -> State:
         low = self.generator.low
         hidden = ops.tanh(self.generator.first_hidden(codes))
-        said = ops.zeros((ops.shape(codes)[0], self.generator.table.shape[1]), "float32")
-        return State(
-            low(hidden), ops.zeros_like(hidden), low(self.generator.code_gates(codes)), said
-        )
+        said = ()
+        if self.generator.coverage is not None:
+            said = ops.zeros((ops.shape(codes)[0], self.generator.table.shape[1]), "float32")
+        code_gates = low(self.generator.code_gates(codes))
+        return State(low(hidden), ops.zeros_like(hidden), said, code_gates)
 
     def advance(self, state: State, vectors: Tensor) -> State:
         inputs = ops.concatenate([self.generator.low(vectors), state.hidden], 1)
         gates = ops.matmul(inputs, self.recurrent) + state.code_gates
-        said = state.said + ops.cast(vectors, "float32")
-        return State(*lstm_gates(gates, state.memory), state.code_gates, said)
+        hidden, memory = lstm_gates(gates, state.memory)
+        said = tree.map_structure(lambda said: said + ops.cast(vectors, "float32"), state.said)
+        return state._replace(hidden=hidden, memory=memory, said=said)
+
+    def feed(self, state: State, words: Tensor) -> State:
+        return self.advance(state, look_up(self.generator.table, words))
 
     def output(self, state: State) -> Tensor:
         """What the next word is predicted from."""

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from typing import Any
 
 import numpy as np
 from keras import ops
@@ -10,6 +11,7 @@ from textgan_tf.backend import Tensor
 from textgan_tf.config import Config
 from textgan_tf.data.labels import Wanted
 from textgan_tf.data.vocabulary import Vocabulary
+from textgan_tf.errors import UserError
 from textgan_tf.networks.parts import Network, look_up
 
 CODES_PER_PART = 300  # fewer would let a part memorise its sentences
@@ -18,8 +20,10 @@ CODES_PER_PART = 300  # fewer would let a part memorise its sentences
 class Prior(Network):
     """z is `size` free dimensions, followed by the sentence's labels, one-hot, if it has any."""
 
-    def __init__(self, config: Config, vocabulary: Vocabulary, size: int) -> None:
-        super().__init__(config, "prior")
+    def __init__(
+        self, config: Config, vocabulary: Vocabulary, size: int, name: str = "prior"
+    ) -> None:
+        super().__init__(config, name)
         self.labels, self.size = vocabulary.labels, size
         self.code_size = size + self.labels.width
 
@@ -39,6 +43,10 @@ class Prior(Network):
 
     def free(self, uniform: Tensor, spare: Tensor, combination: Tensor) -> Tensor:
         raise NotImplementedError
+
+    def hierarchy(self) -> Any:
+        """The `Hierarchy` of a prior that has one."""
+        raise UserError("this model has no clusters; train a cluster_ae")
 
 
 class NoPrior(Prior):

@@ -12,6 +12,7 @@ from textgan_tf import backend
 from textgan_tf.backend import Tensor, Tree
 from textgan_tf.config import Config
 from textgan_tf.data.batches import Batch, Dataset, Shuffler, stream
+from textgan_tf.data.corpus import Corpus
 from textgan_tf.recipe import Networks
 
 Logs = dict[str, Tensor]
@@ -26,6 +27,7 @@ class Objective(keras.Model):
     """
 
     has_likelihood = False  # whether `validate` gives a perplexity, or a bound on it
+    failure: Exception | None = None  # raised by Python code inside a step, which cannot raise
 
     def __init__(
         self, config: Config, networks: Networks, name: str, players: Mapping[str, Sequence[str]]
@@ -38,6 +40,9 @@ class Objective(keras.Model):
             for player, names in players.items()
         }
         self.built = True
+
+    def prepare(self, corpus: Corpus) -> None:
+        """Called before the stage's first step, and before its checkpoint is loaded."""
 
     def update(self, batch: Batch) -> Logs:
         """Take one step."""
@@ -53,6 +58,10 @@ class Objective(keras.Model):
 
     def validate(self, data: Dataset) -> dict[str, float]:
         """Measures on held-out text. A stage judged by loss keeps the lowest "loss"."""
+        return {}
+
+    def assess(self, samples: list[str]) -> dict[str, float]:
+        """Measures on the sentences that the model writes at a validation."""
         return {}
 
     def finish(self, data: Dataset) -> None:

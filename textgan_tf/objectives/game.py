@@ -143,7 +143,7 @@ class Game(Objective):
         return self.descend("discriminator", loss)
 
     def _cell(self) -> Cell:
-        return Cell(self.networks["generator"], self.config.known_only)
+        return self.networks["generator"].cell(self.config.known_only)
 
     def _write(self, noise: Tensor, batch: Batch) -> tuple[Tensor, SoftSentences]:
         combination = ops.cast(batch["combination"][:, None], "float32")

@@ -15,7 +15,7 @@ from textgan_tf.networks.generator import Generator
 from textgan_tf.networks.parts import lengths_of
 from textgan_tf.objectives.base import Logs, Objective, dropout_mask
 from textgan_tf.recipe import Networks
-from textgan_tf.settings import CodeConfig, LikelihoodConfig, VariationalConfig
+from textgan_tf.settings import LikelihoodConfig, NoisyCodeConfig, VariationalConfig
 
 CODES_TO_FIT = 20_000
 ACTIVE_VARIANCE = 0.01  # Burda et al. 2016
@@ -25,11 +25,12 @@ def sentence_losses(generator: Generator, codes: Tensor, batch: Batch) -> Tensor
     """-log p(sentence | code) for each row, under whatever dropout masks the batch holds."""
     if "labels" in batch:
         codes = ops.concatenate([codes, batch["labels"]], 1)
-    masks = []
+    input_mask = None
     if "word_mask" in batch:
         input_mask = generator.low(batch["word_mask"]) * generator.low(batch["vector_mask"])
-        masks = [input_mask, batch["hidden_mask"]]
-    return ops.sum(word_losses(generator, codes, batch["tokens"], *masks), axis=1)
+    training = (input_mask, batch.get("hidden_mask"), batch.get("fed"))
+    losses = word_losses(generator.cell(), codes, batch["tokens"], *training)
+    return ops.sum(losses, axis=1)
 
 
 class Likelihood(Objective):
@@ -39,7 +40,7 @@ class Likelihood(Objective):
     has_likelihood = True
 
     def __init__(self, config: LikelihoodConfig, networks: Networks, name: str = "mle") -> None:
-        super().__init__(config, networks, name, {"generator": ["generator", "encoder"]})
+        super().__init__(config, networks, name, {"generator": ["generator", "encoder", "reader"]})
         self.dropout = config.dropout
 
     def dealer(self, data: Dataset) -> Callable[[int], Batch]:
@@ -60,8 +61,8 @@ class Likelihood(Objective):
     def noise(self, rng: np.random.Generator, count: int) -> Batch:
         config, noise = self.config, self.code_noise(rng, count)
         if self.dropout or config.word_dropout:
-            width = self.networks["generator"].width
-            outputs = config.hidden_size + config.coverage * config.embedding_size
+            generator = self.networks["generator"]
+            width, outputs = generator.width, generator.output_size
             noise |= {
                 "word_mask": (rng.random((count, width, 1)) >= config.word_dropout).astype("f4"),
                 "vector_mask": dropout_mask(rng, (count, 1, config.embedding_size), self.dropout),
@@ -121,7 +122,7 @@ class Autoencoder(Likelihood):
 class NoisyAutoencoder(Autoencoder):
     """A small code, blurred so that every point near it decodes well; then a prior is fitted."""
 
-    config: CodeConfig
+    config: NoisyCodeConfig
 
     def codes(self, batch: Batch) -> Tensor:
         return super().codes(batch) + self.config.code_noise * batch["noise"]

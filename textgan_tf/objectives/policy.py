@@ -1,7 +1,5 @@
 """SeqGAN (Yu et al. 2017): a discriminator of sampled sentences, and policy gradient."""
 
-from collections.abc import Callable
-
 import numpy as np
 from keras import ops
 
@@ -9,23 +7,25 @@ from textgan_tf.backend import Tensor
 from textgan_tf.data import PAD
 from textgan_tf.data.batches import Batch
 from textgan_tf.decoding.rollouts import prefix_values
-from textgan_tf.decoding.rule import Rule
-from textgan_tf.decoding.sampling import write
+from textgan_tf.decoding.sampling import SAMPLE, write
 from textgan_tf.losses.adversarial import accuracy
 from textgan_tf.losses.likelihood import word_losses
 from textgan_tf.losses.policy import advantages, policy_loss
-from textgan_tf.networks.generator import Cell
 from textgan_tf.networks.parts import lengths_of
 from textgan_tf.objectives.base import Logs, Objective, dropout_mask
 from textgan_tf.recipe import Networks
 from textgan_tf.settings import PolicyConfig, SeqGANConfig
 
-_SAMPLE = Rule(temperature=1.0)
 
-
-def sample(networks: Networks, batch: Batch, purpose: str) -> tuple[Tensor, Tensor]:
-    codes = networks["prior"](batch[f"{purpose}_noise"])
-    return codes, write(Cell(networks["generator"]), codes, _SAMPLE, batch[f"{purpose}_uniforms"])
+def sample(
+    networks: Networks, batch: Batch, purpose: str, known_only: bool = False
+) -> tuple[Tensor, Tensor]:
+    if "reader" in networks:
+        codes = networks["reader"](batch["inputs"])
+    else:
+        codes = networks["prior"](batch[f"{purpose}_noise"])
+    cell = networks["generator"].cell(known_only)
+    return codes, write(cell, codes, SAMPLE, batch[f"{purpose}_uniforms"])
 
 
 def sampling_noise(networks: Networks, rng: np.random.Generator, count: int, purpose: str) -> Batch:
@@ -36,20 +36,25 @@ def sampling_noise(networks: Networks, rng: np.random.Generator, count: int, pur
 
 
 class PolicyGradient(Objective):
-    """Raises `reward`, a function of a batch of tokens, with roll-outs from every prefix."""
+    """Raises `reward` with roll-outs from every prefix."""
 
     config: PolicyConfig
+    known_only = False
 
     def __init__(
-        self,
-        config: PolicyConfig,
-        networks: Networks,
-        reward: Callable[[Tensor], Tensor],
-        players: tuple[str, ...] = ("generator",),
+        self, config: PolicyConfig, networks: Networks, players: tuple[str, ...] = ("generator",)
     ) -> None:
         super().__init__(config, networks, "policy", {player: [player] for player in players})
-        self.reward, self.batch_size = reward, config.policy_batch_size
+        self.batch_size = config.policy_batch_size
         self.rollout_policy = networks["generator"].twin()
+
+    def reward(self, tokens: Tensor) -> Tensor:
+        """What each row of tokens is worth."""
+        raise NotImplementedError
+
+    def costs(self, codes: Tensor, tokens: Tensor) -> tuple[Tensor, Logs]:
+        """What is taken from the value of each (batch, time) word."""
+        return 0.0, {}
 
     def noise(self, rng: np.random.Generator, count: int) -> Batch:
         width = self.rollout_policy.width
@@ -58,20 +63,21 @@ class PolicyGradient(Objective):
 
     def update(self, batch: Batch) -> Logs:
         generator = self.networks["generator"]
-        codes, tokens = sample(self.networks, batch, "policy")
-        lagged = Cell(self.rollout_policy)
+        codes, tokens = sample(self.networks, batch, "policy", self.known_only)
+        lagged = self.rollout_policy.cell(self.known_only)
         values = prefix_values(lagged, codes, tokens, batch["rollout_uniforms"], self.reward)
-        gains = advantages(values, ops.cast(ops.not_equal(tokens, PAD), "float32"))
+        costs, cost_logs = self.costs(codes, tokens)
+        gains = advantages(values - costs, ops.cast(ops.not_equal(tokens, PAD), "float32"))
         rewards = ops.take_along_axis(values, lengths_of(tokens)[:, None] - 1, axis=1)
 
         def loss() -> tuple[Tensor, Logs]:
-            value = policy_loss(word_losses(generator, codes, tokens), gains)
+            value = policy_loss(word_losses(generator.cell(self.known_only), codes, tokens), gains)
             return value, {"loss": value, "reward": ops.mean(rewards)}
 
         logs = self.descend("generator", loss)
         for old, new in zip(self.rollout_policy.weights, generator.weights, strict=True):
             old.assign(new + self.config.rollout_lag * (old - new))
-        return logs
+        return logs | cost_logs
 
 
 class SampleDiscrimination(Objective):
@@ -94,8 +100,10 @@ class SeqGAN(PolicyGradient):
     """Rounds of a policy step, rewarded by D, and a step of D."""
 
     def __init__(self, config: SeqGANConfig, networks: Networks) -> None:
-        players = ("generator", "discriminator")
-        super().__init__(config, networks, networks["discriminator"].call, players)
+        super().__init__(config, networks, ("generator", "discriminator"))
+
+    def reward(self, tokens: Tensor) -> Tensor:
+        return self.networks["discriminator"].call(tokens)
 
     def noise(self, rng: np.random.Generator, count: int) -> Batch:
         return super().noise(rng, count) | _discriminator_noise(self, rng, count)

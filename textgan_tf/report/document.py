@@ -156,6 +156,12 @@ def _pictures(
         )
         pictures.append(("Figure 3: moment matching", moments, note))
 
+    if protocol.pairs and getattr(model.record.root.config, "attention", False):
+        shown = protocol.pairs.first(figures.MOST_MAPS).inputs.sentences()
+        inputs = [protocol.tokenizer.join(tokens) for tokens in shown]
+        maps = figures.attention_maps(model, inputs, rows[name][0].sentences)
+        pictures.append(("Attention", maps, "Where the model looks for each word that it writes."))
+
     logs = {name: _log_rows(model) for name, model in models.items()}
     if any(logs.values()):
         pictures.append(("Learning curves", figures.learning_curves(logs), "From metrics.jsonl."))

@@ -2,12 +2,16 @@
 
 import io
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from textgan_tf.errors import UserError
 from textgan_tf.metrics.distributions import covariance
+
+if TYPE_CHECKING:
+    from textgan_tf.model import TextModel
 
 _CURVES = {
     "loss": "training loss",
@@ -15,7 +19,7 @@ _CURVES = {
     "valid_bleu4": "validation BLEU-4",
     "valid_self_bleu4": "validation self-BLEU-4",
 }
-MOST_POINTS = 50_000
+MOST_POINTS, MOST_MAPS = 50_000, 4
 
 
 def _png(figure: Figure) -> bytes:
@@ -78,4 +82,20 @@ def quality_against_diversity(
     axes.set(xlabel="self-BLEU-4 (lower is more varied)", ylabel="BLEU-4 (higher is better)")
     axes.grid(alpha=0.3)
     figure.legend(loc="outside right upper", fontsize=9)
+    return _png(figure)
+
+
+def attention_maps(model: "TextModel", inputs: Sequence[str], answers: Sequence[str]) -> bytes:
+    """A heat map for each of the first few pairs: the input across, the answer down."""
+    pairs = [pair for pair in zip(inputs, answers, strict=False) if pair[1]][:MOST_MAPS]
+    if not pairs:
+        raise UserError("there is no sentence to draw attention for")
+    rows, columns = (len(pairs) + 1) // 2, min(len(pairs), 2)
+    figure = Figure((5.5 * columns, 4.6 * rows), layout="constrained")
+    for place, pair in enumerate(pairs, 1):
+        across, down, weights = model.attention(*pair)
+        axes = figure.add_subplot(rows, columns, place)
+        axes.imshow(weights, cmap="Greys", vmin=0, vmax=1, aspect="auto")
+        axes.set_xticks(range(len(across)), across, rotation=90, fontsize=8, parse_math=False)
+        axes.set_yticks(range(len(down)), down, fontsize=8, parse_math=False)
     return _png(figure)

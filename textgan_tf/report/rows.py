@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from textgan_tf.data.pairs import Pairs
 from textgan_tf.data.text import Text, digest
 from textgan_tf.data.tokenize import Tokenizer
 from textgan_tf.errors import UserError
 from textgan_tf.metrics.distributions import RIDGE, Parzen, frechet_distance
+from textgan_tf.metrics.paired import paired_bleu
 from textgan_tf.metrics.scores import Comparison
 
 if TYPE_CHECKING:
@@ -65,6 +67,7 @@ class Protocol:
     level: str
     seed: int = 0
     space: FeatureSpace | None = None
+    pairs: Pairs | None = None  # the inputs that the references answer
 
     def score(self, samples: Text, train_hashes: np.ndarray | None, **how_sampled: Any) -> Row:
         comparison, whole = Comparison(samples, self.references, train_hashes), {}
@@ -77,14 +80,21 @@ class Protocol:
         return Row(comparison, self.level, signature, whole)
 
     def score_model(self, model: "TextModel", **decoding: Any) -> Row:
-        sentences = model.generate(self.count, seed=self.seed, **decoding)
-        samples = Text.from_lines(sentences, self.tokenizer)
-        how = {"decoding": model.rule(**decoding), "seed": self.seed}
+        how: dict[str, Any] = {"decoding": model.rule(**decoding), "seed": self.seed}
         how["precision"] = model.networks["generator"].precision
-        row = self.score(samples, None, **how)
+        whole = {}
+        if self.pairs is None:
+            sentences = model.generate(self.count, seed=self.seed, **decoding)
+        else:
+            pairs = self.pairs.first(self.count)
+            sentences = model.rewrite(pairs.inputs, seed=self.seed, **decoding)
+            whole["sacrebleu"], signature = paired_bleu(sentences, pairs.references, self.tokenizer)
+            how["sacrebleu"] = signature.replace("|", ",").replace(":", "=")
+        row = self.score(Text.from_lines(sentences, self.tokenizer), None, **how)
+        row.whole |= whole
         # Copies are found in the model's own tokens, which are what its hashes are of.
         row.comparison.each["copied"] = model.is_copied(sentences)
         if not decoding and self.tokenizer == model.vocabulary.tokenizer:
-            row.whole |= model.likelihood(self.references)
+            row.whole |= model.likelihood(self.references, self.pairs)
         row.sentences = sentences
         return row

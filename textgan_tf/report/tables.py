@@ -9,6 +9,7 @@ from typing import Any
 Grid = list[list[str]]  # the first row is the header
 
 COLUMNS = {
+    "sacrebleu": ("sacreBLEU", 1),
     "bleu4": ("BLEU-4", 3),
     "bleu3": ("BLEU-3", 3),
     "bleu2": ("BLEU-2", 3),
@@ -20,6 +21,7 @@ COLUMNS = {
     "frechet": ("Fréchet", 2),
     "length": ("length", 1),
     "perplexity": ("perplexity", 1),
+    "accuracy": ("accuracy", 3),
 }
 PAPER_TITLE = "The paper's figures (Zhang et al. 2017), not measured here"
 PAPER: Grid = [

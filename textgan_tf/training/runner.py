@@ -16,7 +16,7 @@ from textgan_tf.recipe import Stage
 from textgan_tf.run_folder import CHECKPOINT, SAMPLES, WEIGHTS, Record, RunFolder
 from textgan_tf.storage import write_text
 from textgan_tf.training.journal import Journal
-from textgan_tf.training.selection import SampleJudge
+from textgan_tf.training.selection import PairJudge, SampleJudge
 from textgan_tf.training.sharing import SharedStages
 from textgan_tf.training.stage_run import Position, StageRun, Workplace
 from textgan_tf.weights import named_variables, restore, snapshot
@@ -24,7 +24,7 @@ from textgan_tf.weights import named_variables, restore, snapshot
 
 def run_stages(
     folder: RunFolder,
-    record: Record,
+    model: TextModel,
     corpus: Corpus,
     resuming: bool = False,
     last_step: int | None = None,
@@ -32,14 +32,15 @@ def run_stages(
     process: tuple[int, int] = (0, 1),
 ) -> TextModel:
     """Train what is left. `last_step` lengthens the last stage."""
-    model = TextModel(record, corpus.train_hashes)
-    config, variables = record.config, named_variables(model.networks)
-    work = Workplace(model, corpus, folder, Journal(folder), SampleJudge(corpus), process)
+    record, config, variables = model.record, model.config, named_variables(model.networks)
+    judge = SampleJudge(corpus) if corpus.vocabulary.inputs is None else PairJudge(corpus)
+    work = Workplace(model, corpus, folder, Journal(folder), judge, process)
     stages = [stage for stage in model.recipe.stages(config) if stage.steps]
     if not stages:
         raise UserError("every stage has 0 steps, so there is nothing to train")
-    done = folder.state(WEIGHTS)["stages"] if resuming and folder.has(WEIGHTS) else {}
-    if done:
+    done = {}
+    if resuming and folder.has(WEIGHTS):
+        done = folder.state(WEIGHTS)["stages"]
         restore(variables, folder.arrays(WEIGHTS))
     has_checkpoint = resuming and folder.has(CHECKPOINT)
     saved = Position(**folder.state(CHECKPOINT)) if has_checkpoint else None
@@ -53,7 +54,7 @@ def run_stages(
         "plan: " + ", ".join(f"{position.stage} {position.total:,} steps" for position in positions)
     )
     work.journal.text("config", 0, json.dumps(asdict(config), indent=2).splitlines())
-    store = SharedStages(shared)
+    store = SharedStages(None if record.base else shared)  # a fingerprint knows no base
     for stage, position, key in zip(stages, positions, _fingerprints(record, stages), strict=True):
         if done.get(stage.name, {}).get("step") == position.total:
             continue
@@ -80,7 +81,8 @@ def run_stages(
         say(f"{folder.path} is finished; train it further with --steps above {positions[-1].total}")
     model.stages, model.folder = done, folder
     if folder.writable:
-        write_text(folder.path / SAMPLES, "".join(f"{line}\n" for line in model.generate(100)))
+        lines = judge.samples(model, 100, seed=0)
+        write_text(folder.path / SAMPLES, "".join(f"{line}\n" for line in lines))
     return model
 
 

@@ -6,7 +6,9 @@ import numpy as np
 
 from textgan_tf.data.corpus import Corpus, equal_shares
 from textgan_tf.data.text import Text, is_among
+from textgan_tf.metrics.paired import paired_bleu
 from textgan_tf.metrics.scores import Comparison
+from textgan_tf.model import TextModel
 
 MOST_REFERENCES = 10_000
 
@@ -25,6 +27,9 @@ class SampleJudge:
         self.references = equal_shares(corpus.splits["valid"], MOST_REFERENCES).text
         self._real_factors = functools.cache(self._factors_of_real_text)
 
+    def samples(self, model: TextModel, count: int, seed: int) -> list[str]:
+        return model.generate(count, seed=seed)
+
     def __call__(self, sentences: list[str]) -> dict[str, float]:
         samples = Text.from_lines(sentences, self.tokenizer)
         scores = Comparison(samples, self.references, self.train_hashes).scores()
@@ -42,3 +47,23 @@ class SampleJudge:
     def _factors_of_real_text(self, count: int) -> tuple[float, float]:
         real = self.references.take(np.arange(min(count, len(self.references))))
         return self._factors(real, Comparison(real, real, None).scores())
+
+
+class PairJudge:
+    """score = sacreBLEU of the answers to the validation inputs that fit the model."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        pairs, reading = (
+            equal_shares(corpus.splits["valid"], MOST_REFERENCES).pairs,
+            corpus.vocabulary.inputs,
+        )
+        assert pairs is not None and reading is not None
+        fits = reading.encode(pairs.inputs).lengths <= reading.longest
+        self.pairs, self.tokenizer = pairs.take(fits) if fits.any() else pairs, reading.tokenizer
+
+    def samples(self, model: TextModel, count: int, seed: int) -> list[str]:
+        return model.rewrite(self.pairs.first(count).inputs, seed=seed)
+
+    def __call__(self, sentences: list[str]) -> dict[str, float]:
+        references = self.pairs.first(len(sentences)).references
+        return {"score": paired_bleu(sentences, references, self.tokenizer)[0]}

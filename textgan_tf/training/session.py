@@ -9,12 +9,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from textgan_tf import backend, registry
 from textgan_tf.config import Config, flag
 from textgan_tf.data.corpus import Corpus, load_corpus
+from textgan_tf.data.reward import Reward
 from textgan_tf.data.sources import Sources
+from textgan_tf.data.vocabulary import Vocabulary
 from textgan_tf.errors import TextGANError, UserError
-from textgan_tf.run_folder import Record, RunFolder
+from textgan_tf.recipe import Recipe
+from textgan_tf.run_folder import HASHES, WEIGHTS, Record, RunFolder
+from textgan_tf.settings import TuningConfig
+from textgan_tf.training.tuning import Base, reward_for
+from textgan_tf.weights import named_variables, restore, snapshot
 
 if TYPE_CHECKING:
     from textgan_tf.model import TextModel
@@ -50,6 +58,7 @@ def train(
     out: PathLike | None = None,
     preset: str | None = None,
     resume: PathLike | None = None,
+    base: PathLike | None = None,
     overwrite: bool = False,
     share: PathLike | None = None,
     coordinator: str | None = None,
@@ -60,37 +69,60 @@ def train(
     """Train the model `name` and return it. Every flag of `train.py` is a keyword.
 
     `data`, `valid` and `test` are each a path, a list of paths or a list of sentences.
+    `reward` may be a callable.
     """
     settings["data"] = data
     sources, hosts = Sources.taken_from(settings), Hosts(coordinator, processes, process_id)
     shared = Path(share) if share else None
+    reward = None if (wanted := settings.pop("reward", None)) is None else Reward.given(wanted)
+    settings |= {"reward": reward.name} if reward else {}
     if resume is not None:
-        if overwrite or (out is not None and Path(out).resolve() != Path(resume).resolve()):
-            raise UserError("--resume continues in the same folder; drop --out and --overwrite")
-        folder = RunFolder(Path(resume), writable=process_id == 0)
-        with _explained(folder):
-            return _resume(
-                folder, sources, {"model": name, "preset": preset}, settings, hosts, shared
+        if overwrite or base or (out is not None and Path(out).resolve() != Path(resume).resolve()):
+            raise UserError(
+                "--resume continues in the same folder; drop --out, --overwrite and --base"
             )
-    if name is None:
+        folder = RunFolder(Path(resume), writable=process_id == 0)
+        identity = {"model": name, "preset": preset}
+        with _explained(folder):
+            return _resume(folder, sources, identity, settings, hosts, shared, reward)
+    if name is None and base is None:
         raise UserError("name a model with --model (see --list), or a run with --resume")
-    preset = preset or "quick"
-    config = registry.find(name).configure(preset, **{"backend": backend.default()} | settings)
-    folder = RunFolder(Path("runs", name) if out is None else Path(out), writable=process_id == 0)
+    recipe, preset = registry.find(name or "reward"), preset or "quick"
+    if (recipe.needs == "base") != (base is not None) or (reward and base is None):
+        raise UserError(
+            "to fine-tune, name a trained run with --base DIR, and use --model reward or steer"
+        )
+    if base is not None and processes > 1:
+        raise UserError("fine-tuning calls Python in every step, so it runs on one host")
+    folder = RunFolder(Path("runs", recipe.name) if out is None else Path(out), process_id == 0)
+    start = None if base is None else Base.open(Path(base), folder.path)
+    if start:
+        settings, sources = start.settings(settings, sources), start.sources(sources)
+    config = recipe.configure(preset, **{"backend": backend.default()} | settings)
     with _explained(folder):
         if folder.writable:
             folder.check_free(overwrite)
-        corpus = _read(sources, config)
+        corpus = _read(recipe, sources, config, start.record.vocabulary if start else None, reward)
         process = hosts.join(config)
-        registry.find(name).stages(config)  # a recipe may still refuse, before anything is written
-        record = Record(name, preset, config, corpus.vocabulary, sources.to_json(), corpus.digests)
+        described = (corpus.vocabulary, sources.to_json(), corpus.digests)
+        record = Record(recipe.name, preset, config, *described, start.record if start else None)
+        from textgan_tf.model import TextModel
         from textgan_tf.training.runner import run_stages
 
+        hashes = (
+            np.union1d(corpus.train_hashes, start.train_hashes) if start else corpus.train_hashes
+        )
+        # A recipe may still refuse, before anything is written.
+        model, _ = TextModel(record, hashes), recipe.stages(config)
         with folder.locked():
             if folder.writable:
                 folder.check_free(overwrite)  # again: another process may have come and gone
-            folder.create(record, corpus.train_hashes)
-            return run_stages(folder, record, corpus, shared=shared, process=process)
+            folder.create(record, hashes)
+            if start:
+                variables = named_variables(model.networks)
+                restore({key: variables[key] for key in start.weights}, start.weights)
+                folder.save(WEIGHTS, snapshot(variables), {"stages": {}, "finished": False})
+            return run_stages(folder, model, corpus, shared=shared, process=process)
 
 
 def _resume(
@@ -100,6 +132,7 @@ def _resume(
     settings: dict[str, Any],
     hosts: Hosts,
     shared: Path | None,
+    reward: Reward | None,
 ) -> "TextModel":
     record = folder.read_record()
     registry.find(record.model).check_names(settings)
@@ -115,29 +148,56 @@ def _resume(
 
     with folder.locked():
         sources = sources.or_recorded(record.sources)
-        corpus = _read(sources, config, record)
+        corpus = _read(registry.find(record.model), sources, config, record.vocabulary, reward)
+        _require_same_text(record, corpus, sources)
+        if record.base and not folder.has(WEIGHTS):
+            raise UserError(
+                f"{folder.path} never got its base's weights; train it with --overwrite"
+            )
         process = hosts.join(config)
+        from textgan_tf.model import TextModel
         from textgan_tf.training.runner import run_stages
 
-        record = dataclasses.replace(record, config=config)
-        return run_stages(folder, record, corpus, True, last_step, shared, process)
+        model = TextModel(
+            dataclasses.replace(record, config=config), folder.arrays(HASHES)["hashes"]
+        )
+        return run_stages(folder, model, corpus, True, last_step, shared, process)
 
 
-def _read(sources: Sources, config: Config, record: Record | None = None) -> Corpus:
+def _read(
+    recipe: Recipe[Any],
+    sources: Sources,
+    config: Config,
+    vocabulary: Vocabulary | None,
+    reward: Reward | None,
+) -> Corpus:
+    takes_pairs = recipe.needs == "pairs" or bool(vocabulary and vocabulary.inputs)
+    if takes_pairs and not (sources.data and sources.are_pairs(config)):
+        raise UserError(f"{recipe.name} needs pairs: --data with --target-data or --target-column")
+    if sources.are_pairs(config) and not takes_pairs:
+        raise UserError(f"{recipe.name} does not read pairs; use --model seq2seq")
     if config.tokens == "wordpiece":
         backend.start(config.backend)  # keras-nlp imports Keras
-    corpus = load_corpus(sources, config, record.vocabulary if record else None)
+    corpus = load_corpus(sources, config, vocabulary)
+    if recipe.needs == "labels" and not (corpus.train.labels >= 0).any():
+        raise UserError(f"{recipe.name} needs labels: --label-column, or several --data files")
+    if isinstance(config, TuningConfig):
+        return dataclasses.replace(corpus, reward=reward_for(config, reward, corpus))
+    return corpus
+
+
+def _require_same_text(record: Record, corpus: Corpus, sources: Sources) -> None:
     for split, flag_name in (
         ("train", "data"),
         ("valid", "valid"),
         ("test", "test"),
         ("labels", "data"),
     ):
-        if record and corpus.digests[split] != record.digests[split]:
-            files = ", ".join(filter(None, sources.to_json()[flag_name])) or "the given sentences"
+        if corpus.digests[split] != record.digests[split]:
+            paths = sources.to_json()[flag_name] + sources.to_json()[f"target_{flag_name}"]
+            files = ", ".join(filter(None, paths)) or "the given sentences"
             what = "labels have" if split == "labels" else f"--{flag_name} text has"
             raise UserError(f"cannot resume: the {what} changed ({files})")
-    return corpus
 
 
 @contextlib.contextmanager

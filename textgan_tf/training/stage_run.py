@@ -21,11 +21,11 @@ from textgan_tf.recipe import Stage
 from textgan_tf.run_folder import CHECKPOINT, RunFolder
 from textgan_tf.training.journal import Journal
 from textgan_tf.training.optimizers import make_optimizers
-from textgan_tf.training.selection import SampleJudge
+from textgan_tf.training.selection import PairJudge, SampleJudge
 from textgan_tf.weights import named_variables, restore, snapshot
 
 VALIDATION_SEED = 2**31  # apart from the seeds that people generate with
-_SHOWN = ("valid_loss", "valid_bleu4", "valid_self_bleu4", "valid_distinct", "valid_score")
+_SHOWN = ("loss", "reward", "accuracy", "bleu4", "self_bleu4", "distinct", "score")
 
 
 @dataclass
@@ -49,7 +49,7 @@ class Workplace:
     corpus: Corpus
     folder: RunFolder
     journal: Journal
-    judge: SampleJudge
+    judge: SampleJudge | PairJudge
     process: tuple[int, int] = (0, 1)  # this one's number, and how many there are
 
 
@@ -61,6 +61,7 @@ class StageRun(keras.callbacks.Callback):
         planned = stage.planned_steps(config, len(work.corpus.train))
         self.validate_every = math.ceil(max(planned, 1) / config.validations)
         self.objective = stage.objective(work.model.networks)
+        self.objective.prepare(work.corpus)
         self.objective.compile(make_optimizers(config, stage, self.objective.players, planned))
         self.weights = named_variables(work.model.networks)
         shared = set(map(id, self.weights.values()))
@@ -87,7 +88,8 @@ class StageRun(keras.callbacks.Callback):
             self._stopping_on_signals(),
             progress_bar(position.stage, position.step, position.total) as self.move_bar,
         ):
-            if self.stage.judge == "samples" and position.best_score is None:
+            has_a_start = self.stage.judge == "samples" or self.work.model.record.base
+            if has_a_start and position.best_score is None:
                 measures = self._validate()
                 position.start = position.start or measures
                 self.work.journal.scalars(position.stage, position.step, measures)
@@ -120,6 +122,8 @@ class StageRun(keras.callbacks.Callback):
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         position, config = self.position, self.config
         self.durations.append(time.perf_counter() - self.began)
+        if self.objective.failure:
+            raise self.objective.failure
         position.step += 1
         for name, value in logs.items():
             self._require_finite(name, value)
@@ -149,10 +153,11 @@ class StageRun(keras.callbacks.Callback):
 
     def _validate(self) -> dict[str, float]:
         work, position = self.work, self.position
-        samples = work.model.generate(self.config.validation_size, seed=VALIDATION_SEED)
+        samples = work.judge.samples(work.model, self.config.validation_size, VALIDATION_SEED)
         work.journal.text(f"{position.stage}/samples", position.step, samples[:10])
         measures = self.objective.validate(work.corpus.valid) | work.judge(samples)
-        score = float(measures["score"] if self.stage.judge == "samples" else -measures["loss"])
+        measures |= self.objective.assess(samples)
+        score = float(-measures["loss"] if self.stage.judge == "loss" else measures["score"])
         self._require_finite("validation score", score)
         if position.best_score is None or score >= position.best_score:
             position.best_score = score
@@ -166,7 +171,7 @@ class StageRun(keras.callbacks.Callback):
 
     def _show(self, values: dict[str, float]) -> None:
         position = self.position
-        if shown := [f"{name[6:]} {values[name]:.3f}" for name in _SHOWN if name in values]:
+        if shown := [f"{n} {values[f'valid_{n}']:.3f}" for n in _SHOWN if f"valid_{n}" in values]:
             where = f"{position.stage} {position.step}/{position.total}"
             say(f"{where}{self.move_bar(position.step)}: validation {', '.join(shown)}")
 

@@ -1,21 +1,21 @@
-"""A trained model as people use it: text in, text out."""
+"""Writing sentences: from the prior, or from given codes."""
 
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from textgan_tf import backend, registry
-from textgan_tf.data.batches import Dataset, stream
+from textgan_tf.data.batches import stream
 from textgan_tf.data.labels import Wanted
-from textgan_tf.data.sources import Examples
-from textgan_tf.data.text import Text, is_among
-from textgan_tf.decoding.inversion import Inverter
+from textgan_tf.data.text import is_among
 from textgan_tf.decoding.rule import Rule
 from textgan_tf.decoding.writer import Writer
 from textgan_tf.errors import TextGANError, UserError
+from textgan_tf.recipe import Networks
 from textgan_tf.run_folder import Record, RunFolder
 
 CHUNK = 512
@@ -23,14 +23,28 @@ CHUNK = 512
 PATIENCE, FEWEST_KEPT = 20 * CHUNK, 20
 
 
-class TextModel:
+def chunks(rows: np.ndarray) -> Iterator[np.ndarray]:
+    return (rows[first : first + CHUNK] for first in range(0, len(rows), CHUNK))
+
+
+def _networks_of(record: Record) -> Networks:
+    build = registry.find(record.model).networks
+    if record.base is None:
+        return build(record.config, record.vocabulary)
+    config = replace(record.base.config, precision=record.config.precision)
+    return build(
+        record.config, record.vocabulary, _networks_of(replace(record.base, config=config))
+    )
+
+
+class Writing:
     folder: RunFolder
 
     def __init__(self, record: Record, train_hashes: np.ndarray) -> None:
         self.record, self.train_hashes = record, train_hashes
         self.name, self.config, self.vocabulary = record.model, record.config, record.vocabulary
         self.recipe = registry.find(record.model)
-        self.networks = self.recipe.networks(record.config, record.vocabulary)
+        self.networks = _networks_of(record)
         self.stages: dict[str, dict[str, Any]] = {}  # each one's steps, and the step it kept
         self._writer = Writer(self.networks["generator"])
         self._compiled = functools.cache(self._compile)
@@ -46,6 +60,7 @@ class TextModel:
         seed: int = 0,
         prefix: str = "",
         label: Wanted = None,
+        cluster: str | int | None = None,
         unique: bool = False,
         novel: bool = False,
         **decoding: Any,
@@ -63,7 +78,7 @@ class TextModel:
             if given == n:
                 return
             count = CHUNK if unique or novel else min(CHUNK, n - given)
-            codes = self._draw(stream(seed, "codes", chunk), count, label)
+            codes = self._draw(stream(seed, "codes", chunk), count, label, cluster)
             sentences = self._write(codes, rule, stream(seed, "words", chunk), prefix)
             if unique or novel:
                 sentences = self._filter(sentences, seen if unique else None, novel)
@@ -77,105 +92,59 @@ class TextModel:
                 )
 
     def rule(self, **decoding: Any) -> Rule:
-        return Rule.given(self.recipe.temperature, **decoding)
+        return Rule.given(registry.find(self.record.root.model).temperature, **decoding)
 
-    def sample_codes(self, n: int, seed: int = 0, label: Wanted = None) -> np.ndarray:
+    def sample_codes(
+        self, n: int, seed: int = 0, label: Wanted = None, cluster: str | int | None = None
+    ) -> np.ndarray:
         """`n` draws of z from the prior."""
-        return self._draw(stream(seed, "codes", 0), n, label)
+        return self._draw(stream(seed, "codes", 0), n, label, cluster)
 
     def decode(
         self, codes: np.ndarray, seed: int = 0, prefix: str = "", **decoding: Any
     ) -> list[str]:
         """The sentence of each row of `codes`; by argmax unless `decoding` says otherwise."""
+        self._require_prior()
         codes, size = np.atleast_2d(np.asarray(codes, np.float32)), self.networks["prior"].code_size
         if codes.shape[1:] != (size,):
             raise UserError(f"codes must have the shape (n, {size}), not {codes.shape}")
         rule, rng = Rule.given(0.0, **decoding), stream(seed, "words", 0)
-        parts = (codes[first : first + CHUNK] for first in range(0, len(codes), CHUNK))
-        return [sentence for part in parts for sentence in self._write(part, rule, rng, prefix)]
+        return [line for part in chunks(codes) for line in self._write(part, rule, rng, prefix)]
 
     def beams(self, code: np.ndarray, beam: int, prefix: str = "", **decoding: Any) -> list[str]:
         """Every sentence that a beam search from one code ends with, the best first."""
+        self._require_prior()
         codes, rule = np.asarray(code, np.float32).reshape(1, -1), Rule(beam=beam, **decoding)
         tokens, scores = self._writer.search(codes, rule, self._prefix_ids(prefix))
         return self.vocabulary.decode(tokens[np.isfinite(scores)], prefix)
-
-    def encode(self, sentences: str | Sequence[str], refine: bool = True) -> np.ndarray:
-        """A code for each sentence: the encoder's, then refined until the generator fits it."""
-        self._require_encoder()
-        tokens = self.vocabulary.batch([sentences] if isinstance(sentences, str) else sentences)
-        labels = self.vocabulary.labels
-        usual_labels = np.asarray(labels.shares) @ labels.one_hot(labels.combinations)
-        codes = [np.zeros((0, self.networks["prior"].code_size), np.float32)]
-        for first in range(0, len(tokens), CHUNK):
-            part = tokens[first : first + CHUNK]
-            unlabelled = np.tile(usual_labels.astype(np.float32), (len(part), 1))
-            guesses = np.concatenate([self._compiled("encoder")(part), unlabelled], 1)
-            codes.append(self._invert(guesses, part) if refine else guesses)
-        return np.concatenate(codes)
-
-    def interpolate(
-        self,
-        first: str | None = None,
-        second: str | None = None,
-        steps: int = 10,
-        seed: int = 0,
-        labels: tuple[Wanted, Wanted] = (None, None),
-    ) -> list[str]:
-        """Decode a straight line between two sentences, or else two random codes with `labels`."""
-        self._require_encoder()
-        if steps < 2 or (first is None) != (second is None):
-            raise UserError("interpolation takes two sentences or none, and at least 2 steps")
-        if first is None or second is None:
-            ends = [self.sample_codes(2, seed, label)[end] for end, label in enumerate(labels)]
-        elif not first.strip() or not second.strip():
-            raise UserError("cannot interpolate from an empty sentence")
-        else:
-            ends = list(self.encode([first, second]))
-        return self.decode(np.linspace(ends[0], ends[1], steps))
-
-    def features(self, text: Text, network: str = "encoder") -> np.ndarray:
-        """What a network's CNN or RNN makes of each sentence. Long ones are cut to fit."""
-        rows, read = self.vocabulary.encode(text), self._compiled(network, features=True)
-        parts = np.array_split(np.arange(len(rows)), len(rows) // CHUNK + 1)
-        return np.concatenate([read(rows.padded(part, self.vocabulary.width)) for part in parts])
-
-    def likelihood(self, text: Text) -> dict[str, float]:
-        """Perplexity, and for a VAE its bound, the ELBO and the KL; empty for other models.
-
-        Unknown words count as one word, and sentences too long for the model are left out.
-        """
-        objective = self.recipe.stages(self.config)[0].objective(self.networks)
-        if not objective.has_likelihood:
-            return {}
-        data = Dataset.of(Examples(text, np.zeros(len(text), int), {}), self.vocabulary).fitting()
-        if not len(data):
-            return {}
-        measures = objective.validate(data) | {"likelihood_sentences": len(data)}
-        return {name: float(value) for name, value in measures.items() if name != "loss"}
 
     def is_copied(self, sentences: Sequence[str]) -> np.ndarray:
         """Which sentences are in the training text."""
         return is_among(self._hashes(sentences), self.train_hashes)
 
     def _hashes(self, sentences: Sequence[str]) -> np.ndarray:
-        return Text.from_lines(sentences, self.vocabulary.tokenizer).hashes
+        return self.vocabulary.text(sentences).hashes
 
-    def _require_encoder(self) -> None:
-        if "encoder" not in self.networks:
-            raise UserError(f"{self.name} has no meaning space; use an ae, a vae or a textgan")
-
-    @functools.cached_property
-    def _invert(self) -> Inverter:
-        return Inverter(self.networks["generator"])
+    def _require_prior(self) -> None:
+        if self.vocabulary.inputs is not None:
+            raise UserError(
+                f"{self.name} answers sentences: pass --input FILE, or in Python call rewrite()"
+            )
 
     def _compile(self, name: str, features: bool = False) -> Callable[[np.ndarray], np.ndarray]:
         network = self.networks[name]
         reader = getattr(network, "features", network) if features else network
         return backend.compiled(reader, network.variables)
 
-    def _draw(self, rng: np.random.Generator, count: int, label: Wanted) -> np.ndarray:
-        return self._compiled("prior")(self.networks["prior"].noise(rng, count, label))
+    def _draw(
+        self, rng: np.random.Generator, count: int, label: Wanted, cluster: str | int | None
+    ) -> np.ndarray:
+        self._require_prior()
+        prior = self.networks["prior"]
+        noise = prior.noise(rng, count, label)
+        if cluster is not None:
+            noise[:, 1] = prior.hierarchy().within(str(cluster), noise[:, 1])
+        return self._compiled("prior")(noise)
 
     def _write(
         self, codes: np.ndarray, rule: Rule, rng: np.random.Generator, prefix: str
@@ -186,7 +155,7 @@ class TextModel:
     def _prefix_ids(self, prefix: str) -> tuple[int, ...]:
         if not prefix:
             return ()
-        ids = self.vocabulary.encode(Text.from_lines([prefix], self.vocabulary.tokenizer)).ids
+        ids = self.vocabulary.encode(self.vocabulary.text(prefix)).ids
         if len(ids) > self.vocabulary.longest:
             raise UserError(
                 f"--prefix is longer than this model's {self.vocabulary.longest} tokens"
