@@ -1,12 +1,12 @@
 """Time each feature, through the Python API and the command line, and print a Markdown table.
 
 Run it on an idle machine. A --yardstick is a command whose last line is a JSON object with any of
-these keys: textgan_mmd, ae, sample and seqgan_mle in sentences a second, rollouts in seconds.
+these keys: textgan_mmd, ae, sample, seqgan_mle and seq2seq in sentences a second, and rollouts in
+seconds.
 """
 
 import argparse
 import importlib.util
-import json
 import shlex
 import sys
 import tempfile
@@ -14,12 +14,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmarks.processes import Figures, job, measure, script
+from benchmarks.processes import Figures, Row, job, last_rows, measure, script
+from benchmarks.wider_zoo import zoo
 from textgan_tf.config import TextSettings, flag
 from textgan_tf.data.read import read_sentences
 from textgan_tf.data.tokenize import Tokenizer
 
-Row = tuple[str, str, Figures, float | None]  # the job, its key figure, all figures, the yardstick
 PAPER = {"preset": "paper", "vocab_size": 20000, "max_length": 32}
 AUTHORS = {"model": "seqgan", "preset": "paper", "vocab_size": 5000, "max_length": 20}
 GAMES = ("textgan_mmd", "textgan_mmd_l", "textgan_mm", "textgan_cm")
@@ -67,7 +67,7 @@ def commands(options: Any, plain: Figures, scratch: Path) -> Iterator[Row]:
     flags += ["--data", *options.data, "--backend", options.backend, "--out", run]
     flags += ["--steps", 16, "--log-every", 16, "--validations", 1, "--validation-size", 256]
     whole = script("train", "--model", GAMES[0], *flags)
-    rows = {row["stage"]: row for row in map(json.loads, (run / "metrics.jsonl").open())}
+    rows = last_rows(run)
     for stage, yardstick in (("autoencoder", "ae"), ("game", GAMES[0])):
         figures = {"gb": whole["gb"], "rate": rows[stage]["sentences_per_second"]}
         figures |= {"length": rows[stage]["length"]} if stage == "game" else {}
@@ -118,7 +118,7 @@ def _cells(row: Row, ceilings: Figures) -> list[str]:
 
 
 def main() -> None:
-    groups = {group.__name__: group for group in (models, seqgan, commands, text, scoring)}
+    groups = {group.__name__: group for group in (models, seqgan, commands, zoo, text, scoring)}
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("--data", nargs="+", required=True, help="training text")
     parser.add_argument("--test", nargs="+", required=True, help="references for scoring")

@@ -1,5 +1,6 @@
 """One measurement through the Python API. Run as a process, it prints its figures as JSON."""
 
+import functools
 import json
 import statistics
 import sys
@@ -10,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.processes import Figures
 from textgan_tf import backend, registry
 from textgan_tf.data import END
 from textgan_tf.data.corpus import Corpus, load_corpus
 from textgan_tf.data.sources import Sources
+from textgan_tf.loading import load
 from textgan_tf.run_folder import Record
 
-Figures = dict[str, float]
 SECONDS = 4.0  # each job runs at least this long, after compiling
 
 
@@ -84,18 +86,27 @@ def rollouts(**setup: Any) -> Figures:
     """Seconds for the rewards of one batch. An untrained generator never ends a sentence early."""
     model, _ = _untrained(**setup)
     from textgan_tf.decoding.rollouts import prefix_values
-    from textgan_tf.networks.generator import Cell
 
     generator, judge = model.networks["generator"], model.networks["discriminator"]
     count, width, rng = model.config.policy_batch_size, generator.width, np.random.default_rng(0)
     tokens = rng.integers(END + 1, len(model.vocabulary), (count, width), np.int32)
     uniforms = rng.random((count, model.config.rollouts, width, width), np.float32)
     values = backend.compiled(
-        lambda *inputs: prefix_values(Cell(generator), *inputs, judge.call),  # type: ignore[call-arg]
+        lambda *inputs: prefix_values(generator.cell(), *inputs, judge.call),  # type: ignore[call-arg]
         generator.variables + judge.variables,
     )
     seconds = _median_seconds(lambda: values(model.sample_codes(count), tokens, uniforms))
     return {"seconds": seconds, "length": width}
+
+
+def call(run: str, given: str, backend: str, method: str, **keywords: Any) -> Figures:
+    """Sentences a second through a method of a trained model."""
+    model, lines = load(run, backend), Path(given).read_text("utf-8").splitlines()
+    act = functools.partial(getattr(model, method), lines, **keywords)
+    figures = {"rate": len(lines) / _median_seconds(act, 1.0)}
+    if method == "rewrite":
+        figures["length"] = model.vocabulary.text(act()).rows.lengths.mean() + 1
+    return figures
 
 
 def _untrained(model: str, data: list[str], **settings: Any) -> tuple[Any, Corpus]:
@@ -155,5 +166,5 @@ def _median_seconds(action: Callable[[], Any], at_least: float = SECONDS) -> flo
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (ceiling, read, train, sample, rollouts)}
+    jobs = {job.__name__: job for job in (ceiling, read, train, sample, rollouts, call)}
     print(json.dumps(jobs[sys.argv[1]](**json.loads(sys.argv[2]))))

@@ -12,6 +12,7 @@ from typing import Any
 
 ROOT = Path(__file__).parents[1]
 Figures = dict[str, float]
+Row = tuple[str, str, Figures, float | None]  # the job, its key figure, all figures, the yardstick
 
 
 def measure(*command: Any, **environment: str) -> Figures:
@@ -46,3 +47,9 @@ def job(name: str, environment: dict[str, str] | None = None, /, **arguments: An
 
 def script(name: str, *arguments: Any) -> Figures:
     return measure(sys.executable, ROOT / f"{name}.py", *arguments)
+
+
+def last_rows(run: Path) -> dict[str, Figures]:
+    """The last log row of each of a run's stages."""
+    lines = (run / "metrics.jsonl").read_text("utf-8").splitlines()
+    return {row["stage"]: row for row in map(json.loads, lines)}

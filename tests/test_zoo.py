@@ -146,6 +146,13 @@ def test_a_shared_stage_gives_the_weights_that_training_it_would(tmp_path, corpu
     np.testing.assert_equal(*(saved_arrays(tmp_path / run / "weights.npz") for run in "bc"))
 
 
+def test_models_are_listed_by_what_they_need():
+    assert textgan_tf.list_models(needs="base") == ["reward", "steer"]
+    assert (
+        {"lm", "cluster_ae"} < set(textgan_tf.list_models(needs=None)) < set(MODELS) - {"seq2seq"}
+    )
+
+
 def test_a_name_is_registered_once():
     with pytest.raises(UserError, match="already registered"):
         textgan_tf.register(registry.find("ae"))

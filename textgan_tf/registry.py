@@ -18,9 +18,10 @@ def register(recipe: Recipe[Any]) -> None:
     _recipes[recipe.name] = recipe
 
 
-def list_models() -> list[str]:
+def list_models(needs: str | None = "anything") -> list[str]:
+    """Every name; or those that need "pairs", "labels", a "base", or None of these."""
     _import_zoo()
-    return sorted(_recipes)
+    return sorted(name for name, recipe in _recipes.items() if needs in ("anything", recipe.needs))
 
 
 def find(name: str) -> Recipe[Any]:
