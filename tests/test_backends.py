@@ -72,7 +72,8 @@ def assert_same_weights(left, right):
 
 @pytest.mark.parametrize("model", CASES)
 def test_jax_without_tensorflow_agrees_with_tensorflow(model, on_tensorflow, data_flags, tmp_path):
-    train_on_jax(model, data_flags, tmp_path)
+    # Fine-tuning must keep to one device, however many there are.
+    train_on_jax(model, data_flags, tmp_path, env=TWO_DEVICES if model == "reward" else None)
     assert_same_weights(tmp_path, on_tensorflow(model))
 
 

@@ -14,8 +14,8 @@ def model(tmp_path_factory):
     """Two attributes, known for one row in ten."""
     folder = tmp_path_factory.mktemp("controlled")
     reviews = toy_reviews(folder / "reviews.csv", 2000, labelled=200)
-    settings = {"preset": "tiny", "label_column": "mood,tense", "control_steps": 60}
-    settings |= {"train_steps": 600, "code_size": 16, "control_rate": 3e-3}
+    settings = {"preset": "tiny", "label_column": "mood,tense", "control_steps": 200}
+    settings |= {"train_steps": 600, "code_size": 16}
     return textgan_tf.train("controlled_vae", reviews, out=folder / "run", **settings)
 
 

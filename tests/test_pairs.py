@@ -82,3 +82,11 @@ def test_mistakes_write_nothing(name, given, message, tmp_path):
     with pytest.raises(UserError, match=message):
         textgan_tf.train(name, ["a"], preset="tiny", out=tmp_path / "run", **given)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_missing_column_names_its_own_flag(tmp_path):
+    (tmp_path / "chat.csv").write_text("text,reply\na,x\n")
+    with pytest.raises(UserError, match="'text', 'reply'. Choose one with --target-column"):
+        textgan_tf.train(
+            "seq2seq", tmp_path / "chat.csv", target_column="answer", out=tmp_path / "run"
+        )

@@ -135,6 +135,7 @@ def test_a_run_folder_never_chooses_the_code_that_runs(lm, tmp_path, monkeypatch
         ({"label": "glad", "reward": mentions_a_dog}, "not both"),
         ({"reward": mentions_a_dog, "hidden_size": 9}, "is fixed"),
         ({"reward": mentions_a_dog, "name": "steer"}, "no meaning space"),
+        ({"reward": lambda lines: map(len, lines), "name": "steer"}, "a chance from 0 to 1"),
         ({"reward": mentions_a_dog, "name": "seqgan"}, "--model reward or steer"),
     ],
 )

@@ -53,8 +53,9 @@ class Record:
 
     @classmethod
     def from_json(cls, described: dict[str, Any], vocabulary: Vocabulary) -> "Record":
-        config = registry.find(described["model"]).config(**described["config"])
-        base = cls.from_json(described["base"], vocabulary) if "base" in described else None
+        recipe = registry.find(described["model"])
+        config = recipe.config(**described["config"])
+        base = cls.from_json(described["base"], vocabulary) if recipe.needs == "base" else None
         fields: dict[str, Any] = described | {"config": config, "base": base}
         return cls(**fields, vocabulary=vocabulary)
 

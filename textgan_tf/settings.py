@@ -177,7 +177,9 @@ class TuningConfig(LabelledConfig, PairConfig):
 
 @dataclass(frozen=True, kw_only=True)
 class RewardConfig(PolicyConfig, TuningConfig):
-    kl_weight: float = option(0.1, "what a nat of KL from the base model costs, in reward")
+    kl_weight: float | None = option(
+        None, "what a nat of KL from the base costs; unset, 0.1, or 0.03 if it has an encoder"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

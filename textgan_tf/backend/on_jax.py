@@ -34,8 +34,14 @@ def can_compile_host_calls() -> bool:
     return True
 
 
-def distribute(coordinator: str | None, processes: int, process_id: int) -> int:
-    """Share each batch between all the devices of all the processes; return their number."""
+def distribute(coordinator: str | None, processes: int, process_id: int, alone: bool) -> int:
+    """Share each batch between all the devices of all the processes; return their number.
+
+    A step that calls the host runs `alone`: several devices would wait on each other for ever.
+    """
+    if alone:
+        keras.distribution.set_distribution(None)
+        return 1
     if processes > 1:
         keras.distribution.initialize(coordinator, processes, process_id)
     if jax.device_count() > 1:

@@ -43,7 +43,7 @@ def can_compile_host_calls() -> bool:
     return False
 
 
-def distribute(coordinator: str | None, processes: int, process_id: int) -> int:
+def distribute(coordinator: str | None, processes: int, process_id: int, alone: bool) -> int:
     if processes > 1:
         raise UserError("training on several hosts needs --backend jax")
     return 1

@@ -41,7 +41,10 @@ def read_pairs(
     for group, sources in enumerate(_matched(inputs, targets or inputs)):
         for left, right in _matched(*map(_files, sources)):
             left_text = _read(left, settings, tokenizer)[0]
-            right_text, right_lines = _read(right, target_settings, tokenizer)
+            try:
+                right_text, right_lines = _read(right, target_settings, tokenizer)
+            except UserError as error:
+                raise UserError(str(error).replace(" --column", " --target-column")) from None
             count = _count_pairs(left, left_text, right, right_text)
             asked.append(left_text.take(np.arange(count)))
             answers.append(right_text.take(np.arange(count)))

@@ -37,7 +37,8 @@ class Reward:
             return cls(f"{named.__module__}:{named.__qualname__}", reward)
         if not isinstance(reward, str) or ":" not in reward:
             raise UserError(f"--reward must be module:function, not {reward!r}")
-        sys.path.append(os.getcwd())
+        if os.getcwd() not in sys.path:
+            sys.path.append(os.getcwd())
         try:
             function = pkgutil.resolve_name(reward.replace(".py:", ":"))
         except Exception as error:

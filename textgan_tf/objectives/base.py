@@ -27,6 +27,7 @@ class Objective(keras.Model):
     """
 
     has_likelihood = False  # whether `validate` gives a perplexity, or a bound on it
+    changes_sentences = True  # whether a validation should look at samples
     failure: Exception | None = None  # raised by Python code inside a step, which cannot raise
 
     def __init__(

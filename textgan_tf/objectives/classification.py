@@ -23,6 +23,7 @@ class Classification(Objective):
     from its own confident guesses at a batch of any rows, with words hidden from it."""
 
     config: ClassifierConfig
+    changes_sentences = False
 
     def __init__(self, config: ClassifierConfig, networks: Networks) -> None:
         super().__init__(config, networks, "classifier", {"classifier": ["classifier"]})

@@ -1,6 +1,5 @@
 """Fine-tuning for a reward that Python computes: by policy gradient, or by moving codes."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -55,6 +54,9 @@ class RewardPolicy(Rewarded, PolicyGradient):
     def __init__(self, config: RewardConfig, networks: Networks) -> None:
         super().__init__(config, networks)
         self.reference = networks["generator"].twin()
+        # A code all but fixes its sentence, so the same change costs more nats.
+        usual = 0.03 if "encoder" in networks else 0.1
+        self.kl_weight = usual if config.kl_weight is None else config.kl_weight
 
     def costs(self, codes: Tensor, tokens: Tensor) -> tuple[Tensor, Logs]:
         """A word pays for its own log-ratio, and for those of the words after it."""
@@ -63,7 +65,7 @@ class RewardPolicy(Rewarded, PolicyGradient):
             for generator in (self.reference, self.networks["generator"])
         )
         to_come = ops.matmul(theirs - ours, ops.tri(tokens.shape[1]))
-        return self.config.kl_weight * to_come, {"kl": ops.mean(to_come[:, 0])}
+        return self.kl_weight * to_come, {"kl": ops.mean(to_come[:, 0])}
 
 
 class Steering(Rewarded):
@@ -73,10 +75,6 @@ class Steering(Rewarded):
 
     def __init__(self, config: SteerConfig, networks: Networks) -> None:
         super().__init__(config, networks, "steering", {"actor": ["prior"], "critic": ["critic"]})
-
-    def prepare(self, corpus: Corpus) -> None:
-        super().prepare(corpus)
-        self.score = replace(self.score, is_chance=True)
 
     def noise(self, rng: np.random.Generator, count: int) -> Batch:
         return {"noise": self.networks["prior"].noise(rng, count)}

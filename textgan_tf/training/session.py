@@ -1,11 +1,10 @@
 """`train`: checks the request, reads the data, and starts or resumes a run."""
 
 import contextlib
-import dataclasses
 import errno
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,15 +12,14 @@ import numpy as np
 
 from textgan_tf import backend, registry
 from textgan_tf.config import Config, flag
-from textgan_tf.data.corpus import Corpus, load_corpus
 from textgan_tf.data.reward import Reward
 from textgan_tf.data.sources import Sources
-from textgan_tf.data.vocabulary import Vocabulary
 from textgan_tf.errors import TextGANError, UserError
 from textgan_tf.recipe import Recipe
 from textgan_tf.run_folder import HASHES, WEIGHTS, Record, RunFolder
 from textgan_tf.settings import TuningConfig
-from textgan_tf.training.tuning import Base, reward_for
+from textgan_tf.training.intake import read_corpus, require_same_text
+from textgan_tf.training.tuning import Base
 from textgan_tf.weights import named_variables, restore, snapshot
 
 if TYPE_CHECKING:
@@ -43,12 +41,26 @@ class Hosts:
             raise UserError("--coordinator HOST:PORT and --processes above 1 go together")
 
     def join(self, config: Config) -> tuple[int, int]:
+        alone = isinstance(config, TuningConfig)
+        if alone and self.processes > 1:
+            raise UserError("fine-tuning calls Python in every step, so it runs on one device")
         backend.start(config.backend)
-        devices = backend.distribute(self.coordinator, self.processes, self.process_id)
-        for name, size in dataclasses.asdict(config).items():
+        devices = backend.distribute(self.coordinator, self.processes, self.process_id, alone)
+        for name, size in asdict(config).items():
             if name.endswith("batch_size") and size % devices:
                 raise UserError(f"{flag(name)} {size} must be a multiple of the {devices} devices")
         return self.process_id, self.processes
+
+
+@dataclass(frozen=True)
+class Request:
+    """What starting and resuming both take."""
+
+    sources: Sources
+    settings: dict[str, Any]
+    reward: Reward | None
+    hosts: Hosts
+    shared: Path | None
 
 
 def train(
@@ -73,131 +85,92 @@ def train(
     """
     settings["data"] = data
     sources, hosts = Sources.taken_from(settings), Hosts(coordinator, processes, process_id)
-    shared = Path(share) if share else None
     reward = None if (wanted := settings.pop("reward", None)) is None else Reward.given(wanted)
     settings |= {"reward": reward.name} if reward else {}
+    request = Request(sources, settings, reward, hosts, Path(share) if share else None)
     if resume is not None:
         if overwrite or base or (out is not None and Path(out).resolve() != Path(resume).resolve()):
-            raise UserError(
-                "--resume continues in the same folder; drop --out, --overwrite and --base"
-            )
+            raise UserError("--resume continues in its folder; drop --out, --overwrite and --base")
         folder = RunFolder(Path(resume), writable=process_id == 0)
-        identity = {"model": name, "preset": preset}
         with _explained(folder):
-            return _resume(folder, sources, identity, settings, hosts, shared, reward)
+            return _resume(folder, {"model": name, "preset": preset}, request)
     if name is None and base is None:
         raise UserError("name a model with --model (see --list), or a run with --resume")
-    recipe, preset = registry.find(name or "reward"), preset or "quick"
+    recipe = registry.find(name or "reward")
     if (recipe.needs == "base") != (base is not None) or (reward and base is None):
-        raise UserError(
-            "to fine-tune, name a trained run with --base DIR, and use --model reward or steer"
-        )
-    if base is not None and processes > 1:
-        raise UserError("fine-tuning calls Python in every step, so it runs on one host")
+        raise UserError("to fine-tune, give a trained run as --base, and --model reward or steer")
     folder = RunFolder(Path("runs", recipe.name) if out is None else Path(out), process_id == 0)
     start = None if base is None else Base.open(Path(base), folder.path)
-    if start:
-        settings, sources = start.settings(settings, sources), start.sources(sources)
-    config = recipe.configure(preset, **{"backend": backend.default()} | settings)
     with _explained(folder):
-        if folder.writable:
-            folder.check_free(overwrite)
-        corpus = _read(recipe, sources, config, start.record.vocabulary if start else None, reward)
-        process = hosts.join(config)
-        described = (corpus.vocabulary, sources.to_json(), corpus.digests)
-        record = Record(recipe.name, preset, config, *described, start.record if start else None)
-        from textgan_tf.model import TextModel
-        from textgan_tf.training.runner import run_stages
-
-        hashes = (
-            np.union1d(corpus.train_hashes, start.train_hashes) if start else corpus.train_hashes
-        )
-        # A recipe may still refuse, before anything is written.
-        model, _ = TextModel(record, hashes), recipe.stages(config)
-        with folder.locked():
-            if folder.writable:
-                folder.check_free(overwrite)  # again: another process may have come and gone
-            folder.create(record, hashes)
-            if start:
-                variables = named_variables(model.networks)
-                restore({key: variables[key] for key in start.weights}, start.weights)
-                folder.save(WEIGHTS, snapshot(variables), {"stages": {}, "finished": False})
-            return run_stages(folder, model, corpus, shared=shared, process=process)
+        return _begin(folder, recipe, preset or "quick", start, overwrite, request)
 
 
-def _resume(
+def _begin(
     folder: RunFolder,
-    sources: Sources,
-    identity: dict[str, str | None],
-    settings: dict[str, Any],
-    hosts: Hosts,
-    shared: Path | None,
-    reward: Reward | None,
+    recipe: Recipe[Any],
+    preset: str,
+    base: Base | None,
+    overwrite: bool,
+    request: Request,
 ) -> "TextModel":
+    sources, settings, vocabulary = request.sources, request.settings, None
+    if base:
+        settings, sources = base.settings(settings, sources), base.sources(sources)
+        vocabulary = base.record.vocabulary
+    config = recipe.configure(preset, **{"backend": backend.default()} | settings)
+    if folder.writable:
+        folder.check_free(overwrite)
+    corpus = read_corpus(recipe, sources, config, vocabulary, request.reward)
+    process = request.hosts.join(config)
+    from textgan_tf.model import TextModel
+    from textgan_tf.training.runner import run_stages
+
+    record = Record(
+        recipe.name, preset, config, corpus.vocabulary, sources.to_json(), corpus.digests
+    )
+    hashes = corpus.train_hashes
+    if base:
+        record, hashes = replace(record, base=base.record), np.union1d(hashes, base.train_hashes)
+    # A recipe may still refuse, before anything is written.
+    recipe.stages(config)
+    model = TextModel(record, hashes)
+    with folder.locked():
+        if folder.writable:
+            folder.check_free(overwrite)  # again: another process may have come and gone
+        folder.create(record, hashes)
+        if base:
+            variables = named_variables(model.networks)
+            restore({key: variables[key] for key in variables if key in base.weights}, base.weights)
+            folder.save(WEIGHTS, snapshot(variables), {"stages": {}, "finished": False})
+        return run_stages(folder, model, corpus, shared=request.shared, process=process)
+
+
+def _resume(folder: RunFolder, identity: dict[str, str | None], request: Request) -> "TextModel":
     record = folder.read_record()
-    registry.find(record.model).check_names(settings)
-    config = dataclasses.replace(record.config, **settings)
+    recipe = registry.find(record.model)
+    recipe.check_names(request.settings)
+    config = replace(record.config, **request.settings)
     last_step = config.steps if config.steps != record.config.steps else None
-    config = dataclasses.replace(config, steps=record.config.steps)
+    config = replace(config, steps=record.config.steps)
     before = {"model": record.model, "preset": record.preset} | record.config.part(type(config))
     after = {name: value for name, value in identity.items() if value} | config.part(type(config))
     if changes := [
         f"{flag(k)} was {before[k]}, not {v}" for k, v in after.items() if v != before[k]
     ]:
         raise UserError(f"cannot resume with other settings: {'; '.join(changes)}")
+    if record.base and not folder.has(WEIGHTS):
+        raise UserError(f"{folder.path} never got its base's weights; train it with --overwrite")
 
     with folder.locked():
-        sources = sources.or_recorded(record.sources)
-        corpus = _read(registry.find(record.model), sources, config, record.vocabulary, reward)
-        _require_same_text(record, corpus, sources)
-        if record.base and not folder.has(WEIGHTS):
-            raise UserError(
-                f"{folder.path} never got its base's weights; train it with --overwrite"
-            )
-        process = hosts.join(config)
+        sources = request.sources.or_recorded(record.sources)
+        corpus = read_corpus(recipe, sources, config, record.vocabulary, request.reward)
+        require_same_text(record, corpus, sources)
+        process = request.hosts.join(config)
         from textgan_tf.model import TextModel
         from textgan_tf.training.runner import run_stages
 
-        model = TextModel(
-            dataclasses.replace(record, config=config), folder.arrays(HASHES)["hashes"]
-        )
-        return run_stages(folder, model, corpus, True, last_step, shared, process)
-
-
-def _read(
-    recipe: Recipe[Any],
-    sources: Sources,
-    config: Config,
-    vocabulary: Vocabulary | None,
-    reward: Reward | None,
-) -> Corpus:
-    takes_pairs = recipe.needs == "pairs" or bool(vocabulary and vocabulary.inputs)
-    if takes_pairs and not (sources.data and sources.are_pairs(config)):
-        raise UserError(f"{recipe.name} needs pairs: --data with --target-data or --target-column")
-    if sources.are_pairs(config) and not takes_pairs:
-        raise UserError(f"{recipe.name} does not read pairs; use --model seq2seq")
-    if config.tokens == "wordpiece":
-        backend.start(config.backend)  # keras-nlp imports Keras
-    corpus = load_corpus(sources, config, vocabulary)
-    if recipe.needs == "labels" and not (corpus.train.labels >= 0).any():
-        raise UserError(f"{recipe.name} needs labels: --label-column, or several --data files")
-    if isinstance(config, TuningConfig):
-        return dataclasses.replace(corpus, reward=reward_for(config, reward, corpus))
-    return corpus
-
-
-def _require_same_text(record: Record, corpus: Corpus, sources: Sources) -> None:
-    for split, flag_name in (
-        ("train", "data"),
-        ("valid", "valid"),
-        ("test", "test"),
-        ("labels", "data"),
-    ):
-        if corpus.digests[split] != record.digests[split]:
-            paths = sources.to_json()[flag_name] + sources.to_json()[f"target_{flag_name}"]
-            files = ", ".join(filter(None, paths)) or "the given sentences"
-            what = "labels have" if split == "labels" else f"--{flag_name} text has"
-            raise UserError(f"cannot resume: the {what} changed ({files})")
+        model = TextModel(replace(record, config=config), folder.arrays(HASHES)["hashes"])
+        return run_stages(folder, model, corpus, True, last_step, request.shared, process)
 
 
 @contextlib.contextmanager

@@ -153,11 +153,12 @@ class StageRun(keras.callbacks.Callback):
 
     def _validate(self) -> dict[str, float]:
         work, position = self.work, self.position
-        samples = work.judge.samples(work.model, self.config.validation_size, VALIDATION_SEED)
-        work.journal.text(f"{position.stage}/samples", position.step, samples[:10])
-        measures = self.objective.validate(work.corpus.valid) | work.judge(samples)
-        measures |= self.objective.assess(samples)
-        score = float(-measures["loss"] if self.stage.judge == "loss" else measures["score"])
+        measures = self.objective.validate(work.corpus.valid)
+        if self.objective.changes_sentences:
+            samples = work.judge.samples(work.model, self.config.validation_size, VALIDATION_SEED)
+            work.journal.text(f"{position.stage}/samples", position.step, samples[:10])
+            measures |= work.judge(samples) | self.objective.assess(samples)
+        score = float(-measures["loss"] if self.stage.judge == "loss" else measures.get("score", 0))
         self._require_finite("validation score", score)
         if position.best_score is None or score >= position.best_score:
             position.best_score = score

@@ -1,6 +1,6 @@
 """What a run that fine-tunes another takes from it, and what it aims at."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from textgan_tf.data.reward import Reward
 from textgan_tf.data.sources import Sources
 from textgan_tf.errors import UserError
 from textgan_tf.run_folder import HASHES, WEIGHTS, Arrays, Record, RunFolder
-from textgan_tf.settings import TuningConfig
+from textgan_tf.settings import SteerConfig, TuningConfig
 
 # The base's networks and vocabulary fix these.
 _FIXED = (
@@ -73,5 +73,6 @@ def reward_for(config: TuningConfig, given: Reward | None, corpus: Corpus) -> Re
             if config.reward
             else "say what to aim at, with --reward module:function or --label VALUE"
         )
+    given = replace(given, is_chance=isinstance(config, SteerConfig))
     given([tokenizer.join(tokens) for tokens in train.text.spread(8).sentences()])
     return given
