@@ -8,7 +8,7 @@ from keras import ops, tree
 
 from textgan_tf import backend
 from textgan_tf.backend import Tensor, Tree
-from textgan_tf.data import PAD
+from textgan_tf.data import END, PAD
 from textgan_tf.decoding.choose import top_words
 from textgan_tf.decoding.rule import Rule
 from textgan_tf.decoding.sampling import after_prefix, write
@@ -67,11 +67,13 @@ class Writer:
             fed = cell.feed(State(*moving, *fixed), words)[:MOVING]
             is_first = ops.equal(words, PAD)[:, None]
             moving = tree.map_structure(functools.partial(ops.where, is_first), moving, fed)
-            query = cell.query(cell.output(State(*moving, *fixed)), must_go_on)
-            logits = ops.cast(cell.logits(query), "float32")
+            # A beam that has ended is fed the end token, and after that padding.
+            rows = backend.rows(ops.logical_or(words > END, ops.all(is_first)))
+            output = rows.take(cell.output(State(*moving, *fixed)))
+            logits = ops.cast(cell.logits(cell.query(output, rows.take(must_go_on))), "float32")
             best = top_words(logits, min(beams, cell.words.shape[0]))
-            gains = ops.take_along_axis(ops.log_softmax(logits), best, axis=1)
-            return moving, best, ops.where(gains < NEVER / 2, -np.inf, gains)
+            gains = rows.restore(ops.take_along_axis(ops.log_softmax(logits), best, axis=1))
+            return moving, rows.restore(best), ops.where(gains < NEVER / 2, -np.inf, gains)
 
         start = self._compile(lambda cell, codes: after_prefix(cell, codes, prefix))
         return start, self._compile(step)
