@@ -28,7 +28,7 @@ lint: .venv/installed-dev
 STEPS ?= 2000
 gpu: .venv/installed
 	$(BIN)/pip install --quiet "jax[cuda13]==$(shell sed -n 's/^jax==//p' requirements/jax.txt)"
-	$(BIN)/python -m benchmarks --backend jax --only models seqgan --data $(DATA) --test $(TEST) $(ARGS)
+	$(BIN)/python -m benchmarks --backend jax --only models seqgan zoo --data $(DATA) --test $(TEST) $(ARGS)
 	for preset in paper large; do \
 	    $(BIN)/python evaluate.py --table1 --backend jax --preset $$preset --steps $(STEPS) \
 	        --data $(DATA) --valid $(VALID) --test $(TEST) --out runs/table1-$$preset || exit; \

@@ -72,6 +72,7 @@ def test_an_input_is_never_on_both_sides_of_the_split(tmp_path):
     ("name", "given", "message"),
     [
         ("seq2seq", {}, "needs pairs"),
+        ("seq2seq", {"target_column": "reply"}, "two columns of a table"),
         ("lm", {"target_data": ["x"]}, "does not read pairs"),
         ("seq2seq", {"target_data": ["x"], "valid": ["b"]}, "--valid needs --target-valid"),
         ("seq2seq", {"target_data": ["x"], "target_test": ["b"]}, "--target-test needs --test"),

@@ -58,12 +58,12 @@ def evaluate(
         return _score_files(samples, references, train, TextSettings(**reading), bleu, encoder)
 
     decoding = _take(options, *(field.name for field in dataclasses.fields(Rule)))
-    n, seed, split = options.pop("n", 10_000), options.pop("seed", 0), options.pop("split", "test")
+    n, seed, split = options.pop("n", None), options.pop("seed", 0), options.pop("split", "test")
     out, where = options.pop("out", None), _take(options, "backend", "precision")
     inputs = options.pop("input", None)
     column = options.pop("target_column", None) if inputs is not None else None
     _refuse(options, "a run folder")
-    if n < 1 or split not in ("test", "valid"):
+    if (n is not None and n < 1) or split not in ("test", "valid"):
         raise UserError("-n must be at least 1, and --split must be test or valid")
     model = _loaded(run, **where)
     if (inputs is not None) != (references is not None and model.vocabulary.inputs is not None):
@@ -75,8 +75,7 @@ def evaluate(
         own: dict[str, Any] = {"tokens": model.config.tokens, "keep_case": model.config.keep_case}
         settings = TextSettings(**own | reading)
         real = _given(references, inputs, settings, column)
-    if real.pairs:
-        n = min(n, len(real))
+    n = min(n or len(real), len(real)) if real.pairs else n or 10_000
     judge = model if encoder is None else _loaded(encoder)
     space = FeatureSpace(judge, real.text) if encoder or "encoder" in judge.networks else None
     protocol = Protocol(_tokenizer(settings), real.text, n, bleu, seed, space, real.pairs)

@@ -26,7 +26,7 @@ def main(arguments: Sequence[str], program: str) -> None:
         ("--train", "the training text, for the copied share of --samples"),
     ):
         add(name, nargs="+", type=Path, metavar="FILE", help=doc)
-    add("-n", type=int, help="how many sentences DIR writes [10000]")
+    add("-n", type=int, help="how many sentences DIR writes [10000, or one for each pair]")
     add("--split", choices=("test", "valid"), help="DIR's references; tune on valid [test]")
     add("--bleu", choices=("sentence", "corpus"), help="mean of sentences, or corpus [sentence]")
     add("--encoder", metavar="DIR", help="the run whose features KDE and Fréchet distance use")

@@ -46,6 +46,11 @@ def read_pairs(
             except UserError as error:
                 raise UserError(str(error).replace(" --column", " --target-column")) from None
             count = _count_pairs(left, left_text, right, right_text)
+            if not targets and np.array_equal(left_text.hashes, right_text.hashes):
+                raise UserError(
+                    f"both sides of {source_name(left)} are the same text; --column and"
+                    " --target-column must name two columns of a table"
+                )
             asked.append(left_text.take(np.arange(count)))
             answers.append(right_text.take(np.arange(count)))
             lines += right_lines[:count]

@@ -27,6 +27,6 @@ class TextModel(Rewriting):
 
     def accuracy(self, data: Dataset) -> dict[str, float]:
         """The share of the known labels that the classifier names; empty without either."""
-        return (
-            accuracy_on(data, self._compiled("classifier")) if "classifier" in self.networks else {}
-        )
+        if "classifier" not in self.networks:
+            return {}
+        return accuracy_on(data, self._compiled("classifier"))

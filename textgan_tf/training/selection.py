@@ -1,4 +1,4 @@
-"""The rule that picks a checkpoint from its samples."""
+"""The rules that pick a checkpoint from its samples."""
 
 import functools
 
@@ -53,10 +53,8 @@ class PairJudge:
     """score = sacreBLEU of the answers to the validation inputs that fit the model."""
 
     def __init__(self, corpus: Corpus) -> None:
-        pairs, reading = (
-            equal_shares(corpus.splits["valid"], MOST_REFERENCES).pairs,
-            corpus.vocabulary.inputs,
-        )
+        pairs = equal_shares(corpus.splits["valid"], MOST_REFERENCES).pairs
+        reading = corpus.vocabulary.inputs
         assert pairs is not None and reading is not None
         fits = reading.encode(pairs.inputs).lengths <= reading.longest
         self.pairs, self.tokenizer = pairs.take(fits) if fits.any() else pairs, reading.tokenizer
