@@ -59,7 +59,7 @@ def train(stage: str, full_length: bool = False, **setup: Any) -> Figures:
         objective.stop_training = step % 5 == 0 and step >= 15 and ends[-1] - ends[0] > SECONDS
 
     began, clock = time.perf_counter(), keras.callbacks.LambdaCallback(on_train_batch_end=tick)
-    batches = objective.batches(corpus.train)
+    batches = backend.feed(objective.batches(corpus.train))
     objective.fit(batches, steps_per_epoch=10**6, callbacks=[clock], shuffle=False, verbose=0)
     rate = 5 * objective.batch_size / np.median(np.diff(ends[::5]))
     flops = _flops(model, stage, length, written)

@@ -23,6 +23,14 @@ def test_a_format_1_folder_opens_whole(tmp_path):
     assert further.stages["game"]["step"] == 22
 
 
+@pytest.mark.parametrize("kind", ["pairs", "clusters", "steered"])
+def test_format_1_folders_of_the_wider_zoo_open(kind):
+    folder = FORMAT_1.with_name(f"format1_{kind}")
+    model, expected = textgan_tf.load(folder), (folder / "samples.txt").read_text().splitlines()
+    written = model.rewrite(toy_sentences(20)) if kind == "pairs" else model.generate(20)
+    assert written == expected[:20]
+
+
 def test_a_moved_folder_works_without_its_corpus_and_holds_no_copy_of_it(tmp_path):
     corpus, lines = tmp_path / "corpus.txt", toy_sentences(400)
     corpus.write_text("\n".join(lines))

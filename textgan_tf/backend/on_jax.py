@@ -1,6 +1,6 @@
 """JAX. Stateful Keras code runs inside a `StatelessScope`; see `on_tensorflow` for meanings."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
@@ -56,6 +56,10 @@ def _with_values(values: Values, function: Callable[[], Any]) -> tuple[Any, Valu
     with keras.StatelessScope() as scope:
         scope.state_mapping.update(values)
         return function(), scope.state_mapping
+
+
+def feed(batches: Iterator[Tree]) -> Iterator[Tree]:
+    return batches
 
 
 def train_step(objective: keras.Model, state: Tree, data: Tree) -> Tree:

@@ -1,7 +1,8 @@
 """TensorFlow. On a CPU it runs without XLA, so that shapes may shrink to skip padding."""
 
+import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import keras
@@ -17,6 +18,7 @@ _GPUS = tf.config.list_physical_devices("GPU")
 # oneDNN builds a kernel for each shape it meets, so row counts are rounded up.
 _ROWS_PER_STEP = 16
 _WORTH_FUSING = 500_000
+_BYTES_PER_FEED = 2**17
 tf.get_logger().setLevel("ERROR")
 
 
@@ -47,6 +49,22 @@ def distribute(coordinator: str | None, processes: int, process_id: int, alone: 
     if processes > 1:
         raise UserError("training on several hosts needs --backend jax")
     return 1
+
+
+def feed(batches: Iterator[Tree]) -> tf.data.Dataset:
+    """Endless batches of one shape, for `fit`. Small ones cross from Python several at a time."""
+    first = next(batches)
+    size = sum(array.nbytes for array in tree.flatten(first))
+    count, batches = min(_BYTES_PER_FEED // size + 1, 16), itertools.chain([first], batches)
+
+    def stacks() -> Iterator[Tree]:
+        while True:
+            yield tree.map_structure(
+                lambda *each: np.stack(each), *itertools.islice(batches, count)
+            )
+
+    specs = tree.map_structure(lambda a: tf.TensorSpec((None, None, *a.shape[1:]), a.dtype), first)
+    return tf.data.Dataset.from_generator(stacks, output_signature=specs).unbatch().prefetch(count)
 
 
 def train_step(objective: keras.Model, data: Tree) -> Tree:

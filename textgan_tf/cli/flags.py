@@ -3,7 +3,7 @@
 import argparse
 import dataclasses
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -34,7 +34,9 @@ class Parser(argparse.ArgumentParser):
     def given(self, arguments: Sequence[str]) -> dict[str, Any]:
         return vars(self.parse_args(arguments))
 
-    def add_settings(self, title: str, classes: Iterable[type]) -> None:
+    def add_settings(
+        self, title: str, classes: Iterable[type], varying: Container[str] = ()
+    ) -> None:
         group = self.add_argument_group(title)
         for settings in classes:
             types = field_types(settings)
@@ -48,6 +50,7 @@ class Parser(argparse.ArgumentParser):
                 if kind is bool:
                     how = {"action": argparse.BooleanOptionalAction}
                 shown = "" if field.default is None else f" [{field.default}]"
+                shown = " [by model]" if field.name in varying else shown
                 group.add_argument(flag(field.name), help=doc + shown, **how)
 
     def add_training_flags(self) -> None:
@@ -62,10 +65,13 @@ class Parser(argparse.ArgumentParser):
         ):
             data.add_argument(name, nargs="+", action="extend", type=Path, metavar="PATH", help=doc)
         self.add_argument("--preset", choices=PRESETS, help="sizes and budget [quick]")
-        configs = [registry.find(name).config for name in registry.list_models()]
-        self.add_settings(
-            "settings (each model takes its own; [the quick preset's value])", configs
-        )
+        recipes = [registry.find(name) for name in registry.list_models()]
+        quick = [dataclasses.asdict(recipe.configure()) for recipe in recipes]
+        varying = {
+            k for one in quick for other in quick for k in one if other.get(k, one[k]) != one[k]
+        }
+        title = "settings (each model takes its own; [the quick preset's value])"
+        self.add_settings(title, [recipe.config for recipe in recipes], varying)
 
 
 def typed_text(argument: str) -> str:

@@ -13,6 +13,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from textgan_tf import backend
 from textgan_tf.console import progress_bar, say
 from textgan_tf.data.corpus import Corpus
 from textgan_tf.errors import Interrupted, TextGANError
@@ -102,7 +103,11 @@ class StageRun(keras.callbacks.Callback):
                 )
                 steps = position.total - position.step
                 self.objective.fit(
-                    own_rows, steps_per_epoch=steps, callbacks=[self], shuffle=False, verbose=0
+                    backend.feed(own_rows),
+                    steps_per_epoch=steps,
+                    callbacks=[self],
+                    shuffle=False,
+                    verbose=0,
                 )
         if self.signal_number:
             raise Interrupted(
