@@ -73,3 +73,13 @@ def test_unlabelled_rows_teach_words_that_no_labelled_row_has(tmp_path):
 def test_labels_are_required(tmp_path, corpus_file):
     with pytest.raises(UserError, match="needs labels"):
         textgan_tf.train("controlled_vae", corpus_file, preset="tiny", out=tmp_path / "run")
+
+
+def test_training_further_keeps_a_classifier_that_was_shared(tmp_path):
+    settings = {"preset": "tiny", "label_column": "mood", "train_steps": 2, "classifier_steps": 20}
+    settings |= {"data": toy_reviews(tmp_path / "reviews.csv", 100), "share": tmp_path / "shared"}
+    textgan_tf.train("semi_vae", out=tmp_path / "a", **settings)
+    before = textgan_tf.train("semi_vae", out=tmp_path / "b", **settings)
+    after = textgan_tf.train(resume=tmp_path / "b", steps=21)
+    tables = [model.networks["classifier"].features.table.numpy() for model in (before, after)]
+    assert 0 < np.abs(tables[0] - tables[1]).max() < 0.02

@@ -43,7 +43,10 @@ class Objective(keras.Model):
         self.built = True
 
     def prepare(self, corpus: Corpus) -> None:
-        """Called before the stage's first step, and before its checkpoint is loaded."""
+        """Called whenever the stage starts or resumes."""
+
+    def begin(self) -> None:
+        """Called before the stage's very first step."""
 
     def update(self, batch: Batch) -> Logs:
         """Take one step."""

@@ -9,7 +9,6 @@ from keras import ops
 from textgan_tf import backend
 from textgan_tf.backend import Tensor
 from textgan_tf.data.batches import Batch, Dataset
-from textgan_tf.data.corpus import Corpus
 from textgan_tf.networks.parts import lengths_of, look_up
 from textgan_tf.objectives.base import Logs, Objective, dropout_mask
 from textgan_tf.recipe import Networks
@@ -28,7 +27,7 @@ class Classification(Objective):
     def __init__(self, config: ClassifierConfig, networks: Networks) -> None:
         super().__init__(config, networks, "classifier", {"classifier": ["classifier"]})
 
-    def prepare(self, corpus: Corpus) -> None:
+    def begin(self) -> None:
         start = self.networks["encoder"].features.get_weights()
         self.networks["classifier"].features.set_weights(start)
 

@@ -85,6 +85,8 @@ class StageRun(keras.callbacks.Callback):
     def run(self) -> None:
         position, data = self.position, self.work.corpus.train
         self.first_step = position.step
+        if position.step == 0:
+            self.objective.begin()
         with (
             self._stopping_on_signals(),
             progress_bar(position.stage, position.step, position.total) as self.move_bar,
