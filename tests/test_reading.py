@@ -35,7 +35,7 @@ def read_file(folder, name, content, **settings):
         ("mac.txt", LINES.replace("\n", "\r")),
         ("loose.txt", "\n" + LINES.replace("\n", " \t\n\n  ").replace(" au", "\xa0 au")),
         ("decomposed.txt", LINES.replace("é", "e\u0301")),
-        ("a.txt.gz", gzip.compress(LINES.encode())),
+        ("a.txt.gz", gzip.compress(LINES.encode(), mtime=0)),
         ("a.txt.bz2", bz2.compress(LINES.encode())),
         ("A.CSV.XZ", lzma.compress(TABLE.encode())),
         ("a.csv", TABLE),
@@ -93,7 +93,7 @@ def test_any_cells_read_as_the_same_list_would(tmp_path_factory, cells, separato
         ("a.csv", 'id,text\n1,"never closed\n2,fine\n', {}, "line 2"),
         ("a.jsonl", '{"text": "a"}\n{"text": \n', {}, "line 2: expected one JSON object"),
         ("a.jsonl", '{"title": "a", "abstract": "b"}\n', {}, "'title', 'abstract'"),
-        ("a.gz", gzip.compress(LINES.encode())[:-9], {}, "cannot read"),
+        ("a.gz", gzip.compress(LINES.encode(), mtime=0)[:-9], {}, "cannot read"),
         ("a.xlsx", "PK", {}, "save it as"),
     ],
 )
