@@ -17,7 +17,7 @@ from typing import Any
 from benchmarks.processes import Figures, Row, job, last_rows, measure, script
 from benchmarks.wider_zoo import zoo
 from textgan_tf.config import TextSettings, flag
-from textgan_tf.data.read import read_sentences
+from textgan_tf.data.io.read import read_sentences
 from textgan_tf.data.tokenize import Tokenizer
 
 PAPER = {"preset": "paper", "vocab_size": 20000, "max_length": 32}

@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 
 from benchmarks.processes import Figures
-from textgan_tf import backend, registry
+from textgan_tf import backend
+from textgan_tf.config import registry
 from textgan_tf.data import END
 from textgan_tf.data.corpus import Corpus, load_corpus
 from textgan_tf.data.sources import Sources
-from textgan_tf.loading import load
-from textgan_tf.run_folder import Record
+from textgan_tf.inference.loading import load
+from textgan_tf.runs.folder import Record
 
 SECONDS = 4.0  # each job runs at least this long, after compiling
 
@@ -113,7 +114,7 @@ def _untrained(model: str, data: list[str], **settings: Any) -> tuple[Any, Corpu
     config = registry.find(model).configure(**settings)
     corpus = load_corpus(Sources([Path(path) for path in data]), config)
     backend.start(config.backend)
-    from textgan_tf.model import TextModel
+    from textgan_tf.inference.model import TextModel
 
     record = Record(model, settings["preset"], config, corpus.vocabulary, {}, {})
     return TextModel(record, corpus.train_hashes), corpus

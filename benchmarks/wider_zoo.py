@@ -7,7 +7,7 @@ from typing import Any
 
 from benchmarks.processes import Figures, Row, job, last_rows, script
 from textgan_tf.config import TextSettings
-from textgan_tf.data.read import read_records
+from textgan_tf.data.io.read import read_records
 
 # Enough steps that sentences end about where real ones do.
 STEPS = {"quick": 100, "large": 30}

@@ -4,7 +4,7 @@ import shutil
 import pytest
 from support import TINY, run_script, toy_pairs, toy_reviews, toy_sentences
 
-from textgan_tf import registry
+from textgan_tf.config import registry
 
 os.environ["TEXTGAN_CACHE"] = ""
 os.environ["KERAS_BACKEND"] = "tensorflow"

@@ -97,7 +97,7 @@ def assert_same_arrays(left, right, **tolerance):
 
 def small_setup(model, sentences=None, **settings):
     """A recipe's config, corpus and untrained networks, at the smallest useful sizes."""
-    from textgan_tf import registry
+    from textgan_tf.config import registry
     from textgan_tf.data.corpus import load_corpus
     from textgan_tf.data.sources import Sources
 
@@ -117,7 +117,7 @@ def objective_of(model, stage, optimizer=None, **settings):
     """A compiled objective, and its first batch."""
     import keras
 
-    from textgan_tf import registry
+    from textgan_tf.config import registry
 
     config, corpus, networks = small_setup(model, **settings)
     stages = {stage.name: stage for stage in registry.find(model).stages(config)}

@@ -19,7 +19,7 @@ from support import (
 
 import textgan_tf
 from textgan_tf.cli.main import run
-from textgan_tf.weights import named_variables, snapshot
+from textgan_tf.runs.weights import named_variables, snapshot
 
 # SGD, since Adam would hide a gradient that is off by a factor. Six steps are K + 1.
 SIX_STEPS = (*TINY, "--steps", 6, "--optimizer", "sgd", "--keep", "last", "--validations", 1)

@@ -15,7 +15,7 @@ def test_the_wheel_works_outside_the_checkout_beside_another_zoo(tmp_path, corpu
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site)
     assert {path.name for path in site.iterdir() if path.suffix != ".dist-info"} == {"textgan_tf"}
-    assert (site / "textgan_tf/report/page.html").exists()
+    assert (site / "textgan_tf/evaluation/report/page.html").exists()
     (site / "zoo").mkdir()
     (site / "zoo/__init__.py").write_text("raise SystemExit('not our zoo')")
 

@@ -15,7 +15,7 @@ from textgan_tf.config import Config
 from textgan_tf.data.corpus import load_corpus
 from textgan_tf.data.sources import Sources
 from textgan_tf.metrics.distributions import Parzen, frechet_distance
-from textgan_tf.training.selection import SampleJudge
+from textgan_tf.training.monitors import SampleJudge
 
 sentences = st.lists(
     st.lists(st.sampled_from("abcd"), min_size=1, max_size=9), min_size=2, max_size=7

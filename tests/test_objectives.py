@@ -11,7 +11,7 @@ from textgan_tf.data.batches import stream
 from textgan_tf.decoding.rule import Rule
 from textgan_tf.decoding.writer import Writer
 from textgan_tf.objectives.policy import PolicyGradient
-from textgan_tf.weights import named_variables, snapshot
+from textgan_tf.runs.weights import named_variables, snapshot
 
 GAMES = ("textgan_mm", "textgan_cm", "textgan_mmd", "textgan_mmd_l")
 PAPER = {"preset": "paper", "precision": "float32", "head_size": 5, "sharpness": 100.0}

@@ -2,7 +2,8 @@ import pytest
 from support import toy_pairs
 
 import textgan_tf
-from textgan_tf import UserError, registry
+from textgan_tf import UserError
+from textgan_tf.config import registry
 from textgan_tf.data.corpus import load_corpus
 from textgan_tf.data.sources import Sources
 

@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 
 from textgan_tf import UserError
 from textgan_tf.config import TextSettings
-from textgan_tf.data import cache, files, read
-from textgan_tf.data.prose import split_sentences
-from textgan_tf.data.read import read_sentences
+from textgan_tf.data import cache
+from textgan_tf.data.io import files, read
+from textgan_tf.data.io.prose import split_sentences
+from textgan_tf.data.io.read import read_sentences
 
 CLEAN = [["café", "au", "lait", ",", "please", "."], ['"', "no", '"', ";", "he", "said"], ["na"]]
 TABLE = 'id,text\n1,"Café au lait, please."\n2,"""No""; he said"\n3,NA\n'

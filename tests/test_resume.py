@@ -19,7 +19,7 @@ from support import (
 
 import textgan_tf
 from textgan_tf import TextGANError, UserError
-from textgan_tf.run_folder import RunFolder
+from textgan_tf.runs.folder import RunFolder
 
 OFTEN = ("--steps", 12, "--checkpoint-every", 3, "--log-every", 2)
 FLAGS = {

@@ -18,8 +18,9 @@ from support import (
 )
 
 import textgan_tf
-from textgan_tf import UserError, registry
+from textgan_tf import UserError
 from textgan_tf.cli.main import run
+from textgan_tf.config import registry
 from textgan_tf.data import PAD, UNKNOWN
 from textgan_tf.objectives.tuning import RewardPolicy
 

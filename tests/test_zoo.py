@@ -7,8 +7,8 @@ import pytest
 from support import metrics_rows, saved_arrays, toy_sentences
 
 import textgan_tf
-from textgan_tf import TextGANError, UserError, registry
-from textgan_tf.config import PRESETS
+from textgan_tf import TextGANError, UserError
+from textgan_tf.config import PRESETS, registry
 from textgan_tf.data.batches import Dataset
 from textgan_tf.data.corpus import load_corpus
 from textgan_tf.data.sources import Sources

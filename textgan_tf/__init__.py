@@ -1,20 +1,24 @@
 """A Keras model zoo for generating sentences."""
 
 import importlib
+import os
 from typing import Any
 
 __version__ = "0.2.0"
 
+# TensorFlow turns oneDNN on only where the CPU has AVX-512. It pays on the others too.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+
 # Imported on first use, so that the backend can still be chosen and `--help` stays quick.
 _PUBLIC = {
-    "list_models": "registry",
-    "register": "registry",
-    "Recipe": "recipe",
-    "Stage": "recipe",
+    "list_models": "config.registry",
+    "register": "config.registry",
+    "Recipe": "config.recipe",
+    "Stage": "config.recipe",
     "train": "training.session",
-    "load": "loading",
-    "evaluate": "evaluation",
-    "table1": "report.table1",
+    "load": "inference.loading",
+    "evaluate": "evaluation.evaluate",
+    "table1": "evaluation.table1",
     "TextGANError": "errors",
     "UserError": "errors",
 }

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any, Literal
 
 from textgan_tf.config import Config, LabelledConfig, PairConfig, option
+from textgan_tf.config.recipe import Presets, Stage, overlay
 from textgan_tf.errors import UserError
-from textgan_tf.recipe import Presets, Stage, overlay
 
 UNLIMITED = 10**9  # steps, where only the epochs count
 

@@ -1,8 +1,8 @@
 """The paper's baseline: a CNN-LSTM autoencoder, sampled from U(-1, 1)."""
 
+from textgan_tf.config.recipe import Networks, Recipe, Stage
+from textgan_tf.config.registry import register
 from textgan_tf.data.vocabulary import Vocabulary
-from textgan_tf.recipe import Networks, Recipe, Stage
-from textgan_tf.registry import register
 from textgan_tf.settings import AUTOENCODER_PRESETS, AutoencoderConfig
 
 

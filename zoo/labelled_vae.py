@@ -3,9 +3,9 @@ to the labels it is asked for (Hu et al. 2017)."""
 
 from functools import partial
 
+from textgan_tf.config.recipe import Networks, Recipe, Stage, overlay
+from textgan_tf.config.registry import register
 from textgan_tf.data.vocabulary import Vocabulary
-from textgan_tf.recipe import Networks, Recipe, Stage, overlay
-from textgan_tf.registry import register
 from textgan_tf.settings import ClassifierConfig, ControlConfig, LabelledVariationalConfig
 
 from . import vae

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from textgan_tf.config.recipe import Networks, Recipe, Stage, overlay
+from textgan_tf.config.registry import register
 from textgan_tf.data.vocabulary import Vocabulary
-from textgan_tf.recipe import Networks, Recipe, Stage, overlay
-from textgan_tf.registry import register
 from textgan_tf.settings import LIKELIHOOD_PRESETS, Seq2SeqConfig
 
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from textgan_tf.config.recipe import Networks, Recipe, Stage, overlay
+from textgan_tf.config.registry import register
 from textgan_tf.data.vocabulary import Vocabulary
 from textgan_tf.errors import UserError
-from textgan_tf.recipe import Networks, Recipe, Stage, overlay
-from textgan_tf.registry import register
 from textgan_tf.settings import (
     AUTOENCODER_PRESETS,
     UNLIMITED,

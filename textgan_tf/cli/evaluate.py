@@ -41,15 +41,15 @@ def main(arguments: Sequence[str], program: str) -> None:
     if is_table + ("run" in given) + ("samples" in given) != 1:
         raise UserError("give one of: a run folder, --samples with --references, or --table1")
 
-    from textgan_tf.report.tables import terminal_scores, terminal_table
+    from textgan_tf.evaluation.report.tables import terminal_scores, terminal_table
 
     if is_table:
-        from textgan_tf.report.table1 import table1
+        from textgan_tf.evaluation.table1 import table1
 
         given.setdefault("out", Path("runs", "table1"))
         result = table1(**given)
     else:
-        from textgan_tf.evaluation import evaluate
+        from textgan_tf.evaluation.evaluate import evaluate
 
         if "run" in given and not as_json:
             given.setdefault("out", Path(given["run"], "report"))

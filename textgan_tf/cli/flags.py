@@ -7,10 +7,9 @@ from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from textgan_tf import registry
-from textgan_tf.config import PRESETS, field_types, flag
+from textgan_tf.config import PRESETS, field_types, flag, registry
+from textgan_tf.config.recipe import suggest
 from textgan_tf.errors import UserError
-from textgan_tf.recipe import suggest
 
 
 class Parser(argparse.ArgumentParser):

@@ -18,7 +18,7 @@ from textgan_tf.decoding.rule import Rule
 from textgan_tf.errors import UserError
 
 if TYPE_CHECKING:
-    from textgan_tf.model import TextModel
+    from textgan_tf.inference.model import TextModel
 
 Load = Callable[[str], "TextModel"]
 
@@ -61,7 +61,7 @@ def main(arguments: Sequence[str], program: str) -> None:
         problem = f"does not go with {flag(mode)}" if mode else "needs --input"
         raise UserError(f"{flag(min(extra))} {problem}")
 
-    from textgan_tf.loading import load
+    from textgan_tf.inference.loading import load
 
     for line in act(functools.partial(load, **where), folder, given):
         print(line, flush=True)
@@ -88,7 +88,7 @@ def _list_clusters(load: Load, folder: str, given: dict[str, Any]) -> Iterable[s
 
 
 def _rewrite(load: Load, folder: str, given: dict[str, Any]) -> Iterable[str]:
-    from textgan_tf.data.read import read_records
+    from textgan_tf.data.io.read import read_records
     from textgan_tf.storage import atomic_write
 
     reading = {name: given.pop(name) for name in ("column", "encoding") if name in given}
@@ -102,7 +102,7 @@ def _rewrite(load: Load, folder: str, given: dict[str, Any]) -> Iterable[str]:
     answers = model.rewrite(inputs, **given)
     yield from answers
     if picture:
-        from textgan_tf.report.figures import attention_maps
+        from textgan_tf.evaluation.report.figures import attention_maps
 
         png = attention_maps(model, inputs, answers)
         with atomic_write(picture) as file:

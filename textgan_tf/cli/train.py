@@ -9,8 +9,8 @@
 import shlex
 from collections.abc import Sequence
 
-from textgan_tf import registry
 from textgan_tf.cli.flags import Parser
+from textgan_tf.config import registry
 from textgan_tf.console import say
 
 
@@ -34,7 +34,7 @@ def main(arguments: Sequence[str], program: str) -> None:
             print(f"{name:16}{registry.find(name).summary}")
         return
 
-    from textgan_tf.run_folder import SAMPLES
+    from textgan_tf.runs.folder import SAMPLES
     from textgan_tf.training.session import train
 
     model = train(**given)

@@ -11,11 +11,11 @@ from textgan_tf.config import Config
 from textgan_tf.data import UNKNOWN
 from textgan_tf.data.batches import Dataset
 from textgan_tf.data.labels import Labels
-from textgan_tf.data.reward import Reward
 from textgan_tf.data.sources import Examples, Sources, read_splits
 from textgan_tf.data.text import Text, digest, scramble
 from textgan_tf.data.vocabulary import Vocabulary, choose_words
 from textgan_tf.errors import UserError
+from textgan_tf.training.reward import Reward
 
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 

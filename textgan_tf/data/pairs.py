@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from textgan_tf.config import TextSettings
-from textgan_tf.data.read import Source, files_of, read_records, require_text, source_name
+from textgan_tf.data.io.read import Source, files_of, read_records, require_text, source_name
 from textgan_tf.data.text import Text
 from textgan_tf.data.tokenize import Tokenizer
 from textgan_tf.errors import UserError

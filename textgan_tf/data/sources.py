@@ -10,9 +10,9 @@ import numpy as np
 
 from textgan_tf.config import Config, TextSettings
 from textgan_tf.data.builtin import state_of_the_union
+from textgan_tf.data.io.read import Given, Source, as_sources, read_text, require_text, source_name
 from textgan_tf.data.labels import MOST_COMBINATIONS
 from textgan_tf.data.pairs import Pairs, read_pairs
-from textgan_tf.data.read import Given, Source, as_sources, read_text, require_text, source_name
 from textgan_tf.data.text import Text, scramble
 from textgan_tf.errors import UserError
 

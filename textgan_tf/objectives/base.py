@@ -11,9 +11,9 @@ from keras import ops
 from textgan_tf import backend
 from textgan_tf.backend import Tensor, Tree
 from textgan_tf.config import Config
+from textgan_tf.config.recipe import Networks
 from textgan_tf.data.batches import Batch, Dataset, Shuffler, stream
 from textgan_tf.data.corpus import Corpus
-from textgan_tf.recipe import Networks
 
 Logs = dict[str, Tensor]
 OVERFLOWED = 1e20  # logged as the norm of a gradient that was dropped

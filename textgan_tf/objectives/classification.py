@@ -8,10 +8,10 @@ from keras import ops
 
 from textgan_tf import backend
 from textgan_tf.backend import Tensor
+from textgan_tf.config.recipe import Networks
 from textgan_tf.data.batches import Batch, Dataset
 from textgan_tf.networks.parts import lengths_of, look_up
 from textgan_tf.objectives.base import Logs, Objective, dropout_mask
-from textgan_tf.recipe import Networks
 from textgan_tf.settings import ClassifierConfig
 
 CONFIDENT = 0.95

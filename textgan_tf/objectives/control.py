@@ -4,11 +4,11 @@ import numpy as np
 from keras import ops
 
 from textgan_tf.backend import Tensor
+from textgan_tf.config.recipe import Networks
 from textgan_tf.data.batches import Batch
 from textgan_tf.decoding.soft import SoftArgmax
 from textgan_tf.objectives.base import Logs
 from textgan_tf.objectives.likelihood import VariationalAutoencoder
-from textgan_tf.recipe import Networks
 from textgan_tf.settings import ControlConfig
 
 SHARPNESS, CANDIDATES = 1.0, 8

@@ -7,6 +7,7 @@ from keras import ops
 
 from textgan_tf import backend
 from textgan_tf.backend import Tensor
+from textgan_tf.config.recipe import Networks
 from textgan_tf.data.batches import Batch, Dataset, Shuffler, stream
 from textgan_tf.decoding.soft import SoftArgmax, SoftSentences, candidates_for
 from textgan_tf.losses import adversarial
@@ -16,7 +17,6 @@ from textgan_tf.networks.parts import lengths_of
 from textgan_tf.objectives.base import Logs, Objective
 from textgan_tf.objectives.likelihood import sentence_losses
 from textgan_tf.objectives.matchers import Matcher
-from textgan_tf.recipe import Networks
 from textgan_tf.settings import GameConfig
 
 _DISCRIMINATOR_LOGS = (

@@ -8,13 +8,13 @@ from keras import ops
 
 from textgan_tf import backend
 from textgan_tf.backend import Tensor
+from textgan_tf.config.recipe import Networks
 from textgan_tf.data import PAD
 from textgan_tf.data.batches import Batch, Dataset, Shuffler, stream
 from textgan_tf.losses.likelihood import gaussian_kl, word_losses
 from textgan_tf.networks.generator import Generator
 from textgan_tf.networks.parts import lengths_of
 from textgan_tf.objectives.base import Logs, Objective, dropout_mask
-from textgan_tf.recipe import Networks
 from textgan_tf.settings import LikelihoodConfig, NoisyCodeConfig, VariationalConfig
 
 CODES_TO_FIT = 20_000

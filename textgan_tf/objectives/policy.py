@@ -4,6 +4,7 @@ import numpy as np
 from keras import ops
 
 from textgan_tf.backend import Tensor
+from textgan_tf.config.recipe import Networks
 from textgan_tf.data import PAD
 from textgan_tf.data.batches import Batch
 from textgan_tf.decoding.rollouts import prefix_values
@@ -13,7 +14,6 @@ from textgan_tf.losses.likelihood import word_losses
 from textgan_tf.losses.policy import advantages, policy_loss
 from textgan_tf.networks.parts import lengths_of
 from textgan_tf.objectives.base import Logs, Objective, dropout_mask
-from textgan_tf.recipe import Networks
 from textgan_tf.settings import PolicyConfig, SeqGANConfig
 
 

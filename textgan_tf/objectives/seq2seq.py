@@ -3,11 +3,11 @@
 import numpy as np
 from keras import ops
 
+from textgan_tf.config.recipe import Networks
 from textgan_tf.data.batches import Batch
 from textgan_tf.decoding.sampling import mix_in_samples
 from textgan_tf.objectives.base import Logs, dropout_mask
 from textgan_tf.objectives.likelihood import Likelihood, sentence_losses
-from textgan_tf.recipe import Networks
 from textgan_tf.settings import Seq2SeqConfig
 
 

@@ -4,11 +4,11 @@ import numpy as np
 from keras import ops
 
 from textgan_tf.backend import Tensor
+from textgan_tf.config.recipe import Networks
 from textgan_tf.data.batches import Batch
 from textgan_tf.losses.adversarial import accuracy, gan_value
 from textgan_tf.networks.parts import lengths_of
 from textgan_tf.objectives.base import Logs, Objective
-from textgan_tf.recipe import Networks
 from textgan_tf.settings import SwapConfig
 
 

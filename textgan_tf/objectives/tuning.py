@@ -7,6 +7,7 @@ from keras import ops
 
 from textgan_tf import backend
 from textgan_tf.backend import Tensor
+from textgan_tf.config.recipe import Networks
 from textgan_tf.data.batches import Batch
 from textgan_tf.data.corpus import Corpus
 from textgan_tf.decoding.rule import Rule
@@ -15,7 +16,6 @@ from textgan_tf.errors import UserError
 from textgan_tf.losses.likelihood import word_losses
 from textgan_tf.objectives.base import Logs, Objective
 from textgan_tf.objectives.policy import PolicyGradient
-from textgan_tf.recipe import Networks
 from textgan_tf.settings import RewardConfig, SteerConfig
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import keras
 
 from textgan_tf.config import Config
-from textgan_tf.recipe import Stage
+from textgan_tf.config.recipe import Stage
 
 WARM_UP_SHARE = 0.03
 FINAL_RATE_SHARE = 0.03

@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from textgan_tf import __version__, backend
+from textgan_tf.config.recipe import Stage
 from textgan_tf.console import say
 from textgan_tf.data.corpus import Corpus
 from textgan_tf.errors import UserError
-from textgan_tf.model import TextModel
-from textgan_tf.recipe import Stage
-from textgan_tf.run_folder import CHECKPOINT, SAMPLES, WEIGHTS, Record, RunFolder
+from textgan_tf.inference.model import TextModel
+from textgan_tf.runs.folder import CHECKPOINT, SAMPLES, WEIGHTS, Record, RunFolder
+from textgan_tf.runs.weights import named_variables, restore, snapshot
 from textgan_tf.storage import write_text
-from textgan_tf.training.journal import Journal
-from textgan_tf.training.selection import PairJudge, SampleJudge
+from textgan_tf.training.logger import Journal
+from textgan_tf.training.monitors import PairJudge, SampleJudge
 from textgan_tf.training.sharing import SharedStages
 from textgan_tf.training.stage_run import Position, StageRun, Workplace
-from textgan_tf.weights import named_variables, restore, snapshot
 
 
 def run_stages(

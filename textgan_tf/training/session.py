@@ -10,20 +10,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from textgan_tf import backend, registry
-from textgan_tf.config import Config, flag
-from textgan_tf.data.reward import Reward
+from textgan_tf import backend
+from textgan_tf.config import Config, flag, registry
+from textgan_tf.config.recipe import Recipe
 from textgan_tf.data.sources import Sources
 from textgan_tf.errors import TextGANError, UserError
-from textgan_tf.recipe import Recipe
-from textgan_tf.run_folder import HASHES, WEIGHTS, Record, RunFolder
+from textgan_tf.runs.folder import HASHES, WEIGHTS, Record, RunFolder
+from textgan_tf.runs.weights import named_variables, restore, snapshot
 from textgan_tf.settings import TuningConfig
-from textgan_tf.training.intake import read_corpus, require_same_text
+from textgan_tf.training.data_loading import read_corpus, require_same_text
+from textgan_tf.training.reward import Reward
 from textgan_tf.training.tuning import Base
-from textgan_tf.weights import named_variables, restore, snapshot
 
 if TYPE_CHECKING:
-    from textgan_tf.model import TextModel
+    from textgan_tf.inference.model import TextModel
 
 PathLike = str | os.PathLike[str]
 
@@ -122,7 +122,7 @@ def _begin(
         folder.check_free(overwrite)
     corpus = read_corpus(recipe, sources, config, vocabulary, request.reward)
     process = request.hosts.join(config)
-    from textgan_tf.model import TextModel
+    from textgan_tf.inference.model import TextModel
     from textgan_tf.training.runner import run_stages
 
     record = Record(
@@ -166,7 +166,7 @@ def _resume(folder: RunFolder, identity: dict[str, str | None], request: Request
         corpus = read_corpus(recipe, sources, config, record.vocabulary, request.reward)
         require_same_text(record, corpus, sources)
         process = request.hosts.join(config)
-        from textgan_tf.model import TextModel
+        from textgan_tf.inference.model import TextModel
         from textgan_tf.training.runner import run_stages
 
         model = TextModel(replace(record, config=config), folder.arrays(HASHES)["hashes"])

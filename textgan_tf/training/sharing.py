@@ -5,10 +5,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from textgan_tf.run_folder import RunFolder
-from textgan_tf.training.journal import Journal
+from textgan_tf.runs.folder import RunFolder
+from textgan_tf.runs.weights import Variables, restore, snapshot
+from textgan_tf.training.logger import Journal
 from textgan_tf.training.stage_run import Position
-from textgan_tf.weights import Variables, restore, snapshot
 
 
 class SharedStages:

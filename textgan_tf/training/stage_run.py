@@ -14,16 +14,16 @@ import keras
 import numpy as np
 
 from textgan_tf import backend
+from textgan_tf.config.recipe import Stage
 from textgan_tf.console import progress_bar, say
 from textgan_tf.data.corpus import Corpus
 from textgan_tf.errors import Interrupted, TextGANError
-from textgan_tf.model import TextModel
-from textgan_tf.recipe import Stage
-from textgan_tf.run_folder import CHECKPOINT, RunFolder
-from textgan_tf.training.journal import Journal
+from textgan_tf.inference.model import TextModel
+from textgan_tf.runs.folder import CHECKPOINT, RunFolder
+from textgan_tf.runs.weights import named_variables, restore, snapshot
+from textgan_tf.training.logger import Journal
+from textgan_tf.training.monitors import PairJudge, SampleJudge
 from textgan_tf.training.optimizers import make_optimizers
-from textgan_tf.training.selection import PairJudge, SampleJudge
-from textgan_tf.weights import named_variables, restore, snapshot
 
 VALIDATION_SEED = 2**31  # apart from the seeds that people generate with
 _SHOWN = ("loss", "reward", "accuracy", "bleu4", "self_bleu4", "distinct", "score")

@@ -8,11 +8,11 @@ import numpy as np
 
 from textgan_tf.config import flag
 from textgan_tf.data.corpus import Corpus
-from textgan_tf.data.reward import Reward
 from textgan_tf.data.sources import Sources
 from textgan_tf.errors import UserError
-from textgan_tf.run_folder import HASHES, WEIGHTS, Arrays, Record, RunFolder
+from textgan_tf.runs.folder import HASHES, WEIGHTS, Arrays, Record, RunFolder
 from textgan_tf.settings import SteerConfig, TuningConfig
+from textgan_tf.training.reward import Reward
 
 # The base's networks and vocabulary fix these.
 _FIXED = (

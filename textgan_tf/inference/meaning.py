@@ -9,7 +9,7 @@ from textgan_tf.data.labels import Wanted
 from textgan_tf.data.vocabulary import Sentences
 from textgan_tf.decoding.inversion import Inverter
 from textgan_tf.errors import UserError
-from textgan_tf.model.writing import Writing, chunks
+from textgan_tf.inference.writing import Writing, chunks
 
 
 class Cluster(NamedTuple):

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from textgan_tf import backend as backends
 from textgan_tf.console import say
 from textgan_tf.errors import UserError
-from textgan_tf.run_folder import HASHES, WEIGHTS, RunFolder
-from textgan_tf.weights import named_variables, restore
+from textgan_tf.runs.folder import HASHES, WEIGHTS, RunFolder
+from textgan_tf.runs.weights import named_variables, restore
 
 if TYPE_CHECKING:
-    from textgan_tf.model import TextModel
+    from textgan_tf.inference.model import TextModel
 
 
 def load(
@@ -27,7 +27,7 @@ def load(
         record = replace(record, config=replace(record.config, precision=precision))  # type: ignore[arg-type]
     state, arrays = folder.state(WEIGHTS), folder.arrays(WEIGHTS)
     backends.start(backend)
-    from textgan_tf.model import TextModel
+    from textgan_tf.inference.model import TextModel
 
     model = TextModel(record, folder.arrays(HASHES)["hashes"])
     restore(named_variables(model.networks), arrays)

@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from textgan_tf import backend, registry
+from textgan_tf import backend
+from textgan_tf.config import registry
+from textgan_tf.config.recipe import Networks
 from textgan_tf.data.batches import stream
 from textgan_tf.data.labels import Wanted
 from textgan_tf.data.text import is_among
 from textgan_tf.decoding.rule import Rule
 from textgan_tf.decoding.writer import Writer
 from textgan_tf.errors import TextGANError, UserError
-from textgan_tf.recipe import Networks
-from textgan_tf.run_folder import Record, RunFolder
+from textgan_tf.runs.folder import Record, RunFolder
 
 CHUNK = 512
 # --unique and --novel give up when this many samples in a row hold fewer than 1 in 500 to keep.

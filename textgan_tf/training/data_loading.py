@@ -5,14 +5,14 @@ from typing import Any
 
 from textgan_tf import backend
 from textgan_tf.config import Config
+from textgan_tf.config.recipe import Recipe
 from textgan_tf.data.corpus import Corpus, load_corpus
-from textgan_tf.data.reward import Reward
 from textgan_tf.data.sources import Sources
 from textgan_tf.data.vocabulary import Vocabulary
 from textgan_tf.errors import UserError
-from textgan_tf.recipe import Recipe
-from textgan_tf.run_folder import Record
+from textgan_tf.runs.folder import Record
 from textgan_tf.settings import TuningConfig
+from textgan_tf.training.reward import Reward
 from textgan_tf.training.tuning import reward_for
 
 

@@ -5,8 +5,8 @@ import importlib
 import pkgutil
 from typing import Any
 
+from textgan_tf.config.recipe import Recipe, suggest
 from textgan_tf.errors import UserError
-from textgan_tf.recipe import Recipe, suggest
 
 _recipes: dict[str, Recipe[Any]] = {}
 

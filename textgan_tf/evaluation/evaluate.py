@@ -11,7 +11,7 @@ from textgan_tf.config import TextSettings, flag
 from textgan_tf.console import say
 from textgan_tf.data.batches import Dataset
 from textgan_tf.data.corpus import examples_digest
-from textgan_tf.data.read import Given, as_sources, read_sentences, read_text
+from textgan_tf.data.io.read import Given, as_sources, read_sentences, read_text
 from textgan_tf.data.sources import (
     Examples,
     Sources,
@@ -24,11 +24,11 @@ from textgan_tf.data.text import Text
 from textgan_tf.data.tokenize import Tokenizer
 from textgan_tf.decoding.rule import Rule
 from textgan_tf.errors import UserError
-from textgan_tf.loading import load
-from textgan_tf.report.rows import FeatureSpace, Protocol, Row
+from textgan_tf.evaluation.protocol import FeatureSpace, Protocol, Row
+from textgan_tf.inference.loading import load
 
 if TYPE_CHECKING:
-    from textgan_tf.model import TextModel
+    from textgan_tf.inference.model import TextModel
 
     Run = str | os.PathLike[str] | TextModel
 
@@ -82,7 +82,7 @@ def evaluate(
     row = protocol.score_model(model, **decoding)
     row.whole |= model.accuracy(Dataset.of(real, model.vocabulary))
     if out is not None:
-        from textgan_tf.report.document import write_report
+        from textgan_tf.evaluation.report.document import write_report
 
         write_report(Path(out), "report", {model.name: [row]}, {model.name: model}, protocol)
     return _summary(row)

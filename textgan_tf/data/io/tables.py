@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from textgan_tf.data.files import MAX_LINE_BYTES
+from textgan_tf.data.io.files import MAX_LINE_BYTES
 from textgan_tf.errors import UserError
 
 TEXT_COLUMNS = ("text", "sentence")  # taken when --column is not given

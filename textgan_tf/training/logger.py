@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from textgan_tf.run_folder import EVENTS, METRICS, RunFolder
+from textgan_tf.runs.folder import EVENTS, METRICS, RunFolder
 
 
 class Journal:

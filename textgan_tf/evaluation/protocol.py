@@ -15,7 +15,7 @@ from textgan_tf.metrics.paired import paired_bleu
 from textgan_tf.metrics.scores import Comparison
 
 if TYPE_CHECKING:
-    from textgan_tf.model import TextModel
+    from textgan_tf.inference.model import TextModel
 
 ROUNDS = 10
 

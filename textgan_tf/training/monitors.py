@@ -6,9 +6,9 @@ import numpy as np
 
 from textgan_tf.data.corpus import Corpus, equal_shares
 from textgan_tf.data.text import Text, is_among
+from textgan_tf.inference.model import TextModel
 from textgan_tf.metrics.paired import paired_bleu
 from textgan_tf.metrics.scores import Comparison
-from textgan_tf.model import TextModel
 
 MOST_REFERENCES = 10_000
 

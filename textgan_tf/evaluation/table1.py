@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from textgan_tf import backend, registry
-from textgan_tf.config import Config, flag
+from textgan_tf import backend
+from textgan_tf.config import Config, flag, registry
 from textgan_tf.console import say
 from textgan_tf.data.corpus import Corpus, equal_shares, load_corpus
 from textgan_tf.data.sources import Sources
 from textgan_tf.data.text import Text, is_among
 from textgan_tf.errors import UserError
-from textgan_tf.loading import load
-from textgan_tf.report.document import write_report
-from textgan_tf.report.rows import FeatureSpace, Protocol, Row
-from textgan_tf.run_folder import RECORD, WEIGHTS, RunFolder
+from textgan_tf.evaluation.protocol import FeatureSpace, Protocol, Row
+from textgan_tf.evaluation.report.document import write_report
+from textgan_tf.inference.loading import load
+from textgan_tf.runs.folder import RECORD, WEIGHTS, RunFolder
 from textgan_tf.training.session import train
 
 if TYPE_CHECKING:
-    from textgan_tf.model import TextModel
+    from textgan_tf.inference.model import TextModel
 
 MODELS = ("ae", "vae", "seqgan", "textgan_mm", "textgan_cm", "textgan_mmd", "textgan_mmd_l", "lm")
 SAMPLES = 3200  # ten rounds of 320

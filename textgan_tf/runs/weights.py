@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from textgan_tf.config.recipe import Networks
 from textgan_tf.errors import UserError
-from textgan_tf.recipe import Networks
 
 Variables = dict[str, Any]
 

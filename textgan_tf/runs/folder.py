@@ -13,8 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from textgan_tf import registry
-from textgan_tf.config import Config
+from textgan_tf.config import Config, registry
 from textgan_tf.data.vocabulary import Vocabulary
 from textgan_tf.errors import UserError
 from textgan_tf.storage import PARTIAL, atomic_write, write_text

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from textgan_tf.config import TextSettings
-from textgan_tf.data import cache, prose, tables
-from textgan_tf.data.files import format_suffix, read_lines
+from textgan_tf.data import cache
+from textgan_tf.data.io import prose, tables
+from textgan_tf.data.io.files import format_suffix, read_lines
 from textgan_tf.data.text import Text
 from textgan_tf.data.tokenize import Tokenizer
 from textgan_tf.errors import UserError

@@ -13,13 +13,13 @@ import jinja2
 from textgan_tf import __version__
 from textgan_tf.data.text import Text
 from textgan_tf.errors import UserError
-from textgan_tf.report import figures, tables
-from textgan_tf.report.rows import ROUNDS, Protocol, Row, summarise
-from textgan_tf.run_folder import METRICS
+from textgan_tf.evaluation.protocol import ROUNDS, Protocol, Row, summarise
+from textgan_tf.evaluation.report import figures, tables
+from textgan_tf.runs.folder import METRICS
 from textgan_tf.storage import atomic_write, write_text
 
 if TYPE_CHECKING:
-    from textgan_tf.model import TextModel
+    from textgan_tf.inference.model import TextModel
 
     Models = Mapping[str, TextModel]
 

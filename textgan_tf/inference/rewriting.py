@@ -17,9 +17,9 @@ from textgan_tf.data.text import Text
 from textgan_tf.data.vocabulary import Sentences
 from textgan_tf.decoding.rule import Rule
 from textgan_tf.errors import UserError
+from textgan_tf.inference.meaning import Meaning
+from textgan_tf.inference.writing import chunks
 from textgan_tf.losses.likelihood import token_losses
-from textgan_tf.model.meaning import Meaning
-from textgan_tf.model.writing import chunks
 from textgan_tf.networks.attention import AttentiveGenerator
 from textgan_tf.networks.parts import lengths_of, look_up
 

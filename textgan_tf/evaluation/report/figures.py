@@ -11,7 +11,7 @@ from textgan_tf.errors import UserError
 from textgan_tf.metrics.distributions import covariance
 
 if TYPE_CHECKING:
-    from textgan_tf.model import TextModel
+    from textgan_tf.inference.model import TextModel
 
 _CURVES = {
     "loss": "training loss",

@@ -1,11 +1,11 @@
 """A trained model as people use it: text in, text out."""
 
-from textgan_tf import registry
+from textgan_tf.config import registry
 from textgan_tf.data.batches import Dataset
 from textgan_tf.data.pairs import Pairs
 from textgan_tf.data.sources import Examples
 from textgan_tf.data.text import Text
-from textgan_tf.model.rewriting import Rewriting
+from textgan_tf.inference.rewriting import Rewriting
 from textgan_tf.objectives.classification import accuracy_on
 
 

@@ -1,0 +1,1 @@
+"""From files, folders, pipes and data frames to rows of text."""

@@ -1,0 +1,1 @@
+"""Scores of runs and files, Table 1, and their reports."""

@@ -1,0 +1,1 @@
+"""A trained model as people use it: loading it, text in, text out."""
