@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: train test lint gpu
+.PHONY: train test test-all lint gpu
 
 train: .venv/installed
 	$(BIN)/python train.py --model textgan_mmd $(ARGS)
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
+
+# Also every model at every preset.
+test-all: .venv/installed-dev
+	$(BIN)/python -m pytest -n 2 -m "" $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

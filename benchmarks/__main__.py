@@ -17,8 +17,9 @@ from typing import Any
 from benchmarks.processes import Figures, Row, job, last_rows, measure, script
 from benchmarks.wider_zoo import zoo
 from textgan_tf.config import TextSettings, flag
-from textgan_tf.data.io.read import read_sentences
-from textgan_tf.data.tokenize import Tokenizer
+from textgan_tf.data.examples import read_text
+from textgan_tf.data.io.read import SourceReader
+from textgan_tf.data.tokenizers.scoring import ScoreTokenizer
 
 PAPER = {"preset": "paper", "vocab_size": 20000, "max_length": 32}
 AUTHORS = {"model": "seqgan", "preset": "paper", "vocab_size": 5000, "max_length": 20}
@@ -78,20 +79,19 @@ def commands(options: Any, plain: Figures, scratch: Path) -> Iterator[Row]:
 
 
 def text(options: Any, plain: Figures, scratch: Path) -> Iterator[Row]:
-    for title, cache, data in (
-        ("reading", str(scratch), options.data),
-        ("reading, cached", str(scratch), options.data),
-        ("reading, ten times as much", "", options.data * 10),
+    for title, data in (
+        ("reading", options.data),
+        ("reading, ten times as much", options.data * 10),
     ):
-        figures = job("read", {"TEXTGAN_CACHE": cache}, data=data)
+        figures = job("read", data=data)
         yield f"{title} ({figures['lines']:,} lines)", "seconds", figures, None
 
 
 def scoring(options: Any, plain: Figures, scratch: Path) -> Iterator[Row]:
     sides = {"samples": (options.data, 10_000), "references": (options.test, 10**9)}
     for name, (files, count) in sides.items():
-        sentences = read_sentences(files, TextSettings()).spread(count).sentences()
-        (scratch / name).write_text("\n".join(map(Tokenizer("space").join, sentences)))
+        lines = read_text(files, SourceReader(TextSettings())).spread(count)
+        (scratch / name).write_text("\n".join(map(" ".join, ScoreTokenizer()(lines).sentences())))
     peer = None
     if importlib.util.find_spec("fast_bleu"):
         peer = measure(sys.executable, "-c", FAST_BLEU, *(scratch / name for name in sides))

@@ -17,8 +17,10 @@ from textgan_tf.config import registry
 from textgan_tf.data import END
 from textgan_tf.data.corpus import Corpus, load_corpus
 from textgan_tf.data.sources import Sources
+from textgan_tf.data.text import Text
 from textgan_tf.inference.loading import load
-from textgan_tf.runs.folder import Record
+from textgan_tf.runs.folder import Hashes
+from textgan_tf.runs.record import Record
 
 SECONDS = 4.0  # each job runs at least this long, after compiling
 
@@ -52,6 +54,9 @@ def train(stage: str, full_length: bool = False, **setup: Any) -> Figures:
     written = _set_length(model, np.inf if full_length else length) if stage == "game" else length
     (chosen,) = (each for each in model.recipe.stages(model.config) if each.name == stage)
     objective = chosen.objective(model.networks)
+    objective.averages_logs = False  # as in train.py
+    if chosen.prepare:
+        chosen.prepare(objective, corpus)
     objective.compile(keras.optimizers.Adam(1e-12))  # so that the length stays as it was set
     ends: list[float] = []
 
@@ -75,7 +80,8 @@ def train(stage: str, full_length: bool = False, **setup: Any) -> Figures:
 def sample(**setup: Any) -> Figures:
     model, corpus = _untrained(**setup)
     length = _set_length(model, corpus.train.rows.lengths.mean() + 1)
-    rate = 2048 / _median_seconds(lambda: model.generate(2048))
+    # An untrained model's sentences often hit the length limit, and `generate` would draw again.
+    rate = 2048 / _median_seconds(lambda: model.was_read(model.decode(model.sample_codes(2048))))
     return {
         "rate": rate,
         "length": length,
@@ -86,18 +92,21 @@ def sample(**setup: Any) -> Figures:
 def rollouts(**setup: Any) -> Figures:
     """Seconds for the rewards of one batch. An untrained generator never ends a sentence early."""
     model, _ = _untrained(**setup)
-    from textgan_tf.decoding.rollouts import prefix_values
+    from textgan_tf.decoding.rollouts import Rollouts
 
-    generator, judge = model.networks["generator"], model.networks["discriminator"]
-    count, width, rng = model.config.policy_batch_size, generator.width, np.random.default_rng(0)
-    tokens = rng.integers(END + 1, len(model.vocabulary), (count, width), np.int32)
-    uniforms = rng.random((count, model.config.rollouts, width, width), np.float32)
+    generator, discriminator = model.networks["generator"], model.networks["discriminator"]
+    count, length = model.config.policy_batch_size, generator.sequence_length
+    rng = np.random.default_rng(0)
+    tokens = rng.integers(END + 1, len(model.vocabulary), (count, length), np.int32)
+    uniforms = rng.random((count, model.config.rollouts, length, length), np.float32)
     values = backend.compiled(
-        lambda *inputs: prefix_values(generator.cell(), *inputs, judge.call),  # type: ignore[call-arg]
-        generator.variables + judge.variables,
+        lambda z, tokens, noise: Rollouts(generator.prepared(), z, tokens).values(
+            noise, discriminator
+        ),
+        generator.variables + discriminator.variables,
     )
     seconds = _median_seconds(lambda: values(model.sample_codes(count), tokens, uniforms))
-    return {"seconds": seconds, "length": width}
+    return {"seconds": seconds, "length": length}
 
 
 def call(run: str, given: str, backend: str, method: str, **keywords: Any) -> Figures:
@@ -106,7 +115,7 @@ def call(run: str, given: str, backend: str, method: str, **keywords: Any) -> Fi
     act = functools.partial(getattr(model, method), lines, **keywords)
     figures = {"rate": len(lines) / _median_seconds(act, 1.0)}
     if method == "rewrite":
-        figures["length"] = model.vocabulary.text(act()).rows.lengths.mean() + 1
+        figures["length"] = model.score_tokenizer(Text.from_lines(act())).rows.lengths.mean() + 1
     return figures
 
 
@@ -114,24 +123,26 @@ def _untrained(model: str, data: list[str], **settings: Any) -> tuple[Any, Corpu
     config = registry.find(model).configure(**settings)
     corpus = load_corpus(Sources([Path(path) for path in data]), config)
     backend.start(config.backend)
-    from textgan_tf.inference.model import TextModel
+    from textgan_tf.inference.model import TextModel, build_networks
 
     record = Record(model, settings["preset"], config, corpus.vocabulary, {}, {})
-    return TextModel(record, corpus.train_hashes), corpus
+    return TextModel(
+        record, Hashes(corpus.train_hashes, corpus.read_hashes), build_networks(record)
+    ), corpus
 
 
 def _set_length(model: Any, wanted: float) -> float:
     """Bisect the end token's bias until sentences are as long as real ones, end included."""
-    from textgan_tf.decoding.rule import Rule
-    from textgan_tf.decoding.writer import Writer
+    from textgan_tf.decoding.config import DecodingConfig
+    from textgan_tf.decoding.sampler import Sampler
 
     generator, codes = model.networks["generator"], model.sample_codes(256)
-    writer, is_end = Writer(generator), np.arange(len(model.vocabulary)) == END
-    low, high = 0.0, 4.0
+    sampler, is_end = Sampler(generator), np.arange(len(model.vocabulary)) == END
+    low, high, no_noise = 0.0, 4.0, np.zeros((256, generator.sequence_length), np.float32)
     for _ in range(10):
         bias = -100.0 if wanted == np.inf else (low + high) / 2
         generator.word_bias.assign(bias * is_end)
-        length = np.count_nonzero(writer.write(codes, Rule(), np.random.default_rng(0))) / 256
+        length = np.count_nonzero(sampler.write(codes, DecodingConfig(), no_noise)) / 256
         if wanted == np.inf or 0 <= length - wanted < 1:
             break
         low, high = (bias, high) if length > wanted else (low, bias)

@@ -7,7 +7,7 @@ from typing import Any
 
 from benchmarks.processes import Figures, Row, job, last_rows, script
 from textgan_tf.config import TextSettings
-from textgan_tf.data.io.read import read_records
+from textgan_tf.data.io.read import SourceReader
 
 # Enough steps that sentences end about where real ones do.
 STEPS = {"quick": 100, "large": 30}
@@ -21,7 +21,7 @@ def has_the(sentences: list[str]) -> list[bool]:
 def zoo(options: Any, plain: Figures, scratch: Path) -> Iterator[Row]:
     """Trains on the --test files: each line answers itself, and its file's name is its label."""
     given = scratch / "given.txt"
-    lines = itertools.islice(read_records(Path(options.test[0]), TextSettings()), LINES)
+    lines = itertools.islice(SourceReader(TextSettings()).rows(Path(options.test[0])), LINES)
     given.write_text("".join(f"{line.strip()}\n" for (line,) in lines), "utf-8")
     for preset in STEPS:
         for title, *rest in _rows(options, plain if preset == "large" else {}, scratch, preset):

@@ -1,7 +1,9 @@
+import contextlib
 import json
 import os
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +26,8 @@ def toy_sentences(count, seed=0):
         ["boat", "tree", "house", "river", "stone"],
         ["", "", "at night", "in the rain", "again"],
     )
-    return [" ".join(filter(None, map(rng.choice, parts))) + "." for _ in range(count)]
+    rows = ([part[rng.integers(len(part))] for part in parts] for _ in range(count))
+    return [" ".join(filter(None, row)) + "." for row in rows]
 
 
 def toy_pairs(count, seed=0):
@@ -63,12 +66,16 @@ def script(name, *arguments):
     return [sys.executable, str(ROOT / f"{name}.py"), *map(str, arguments)]
 
 
+def environment(more=None):
+    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tests")])}
+    del env["TF_CPP_MIN_LOG_LEVEL"]
+    return env | (more or {})
+
+
 def run_process(command, env=None, **options):
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tests")])}
-    environment.pop("TF_CPP_MIN_LOG_LEVEL")
     return subprocess.run(
         list(map(str, command)),
-        env=environment | (env or {}),
+        env=environment(env),
         capture_output=True,
         encoding="utf-8",
         timeout=600,
@@ -103,18 +110,20 @@ def small_setup(model, sentences=None, **settings):
 
     recipe = registry.find(model)
     sizes = {"embedding_size": 6, "hidden_size": 8, "batch_size": 20, "filters": 4}
-    sizes = {name: size for name, size in sizes.items() if name in recipe.setting_names}
+    sizes = {name: size for name, size in sizes.items() if name in recipe.config.names()}
     config = recipe.configure(**{"preset": "tiny"} | sizes | settings)
     sources = Sources([sentences or toy_sentences(100)])
     if recipe.needs == "pairs":
         inputs, answers = toy_pairs(100)
         sources = Sources([inputs], target_data=[answers])
+    if recipe.needs == "labels":
+        sources = Sources([toy_sentences(50), toy_sentences(50, seed=1)])
     corpus = load_corpus(sources, config)
     return config, corpus, recipe.networks(config, corpus.vocabulary)
 
 
-def objective_of(model, stage, optimizer=None, **settings):
-    """A compiled objective, and its first batch."""
+def objective_of(model, stage, rate=0.1, **settings):
+    """An objective, compiled with SGD, with its training data and its first batch."""
     import keras
 
     from textgan_tf.config import registry
@@ -122,5 +131,20 @@ def objective_of(model, stage, optimizer=None, **settings):
     config, corpus, networks = small_setup(model, **settings)
     stages = {stage.name: stage for stage in registry.find(model).stages(config)}
     objective = stages[stage].objective(networks)
-    objective.compile(optimizer or keras.optimizers.SGD(0.1))
-    return objective, corpus.train, next(objective.batches(corpus.train))[0]
+    objective.averages_logs = False
+    objective.compile(keras.optimizers.SGD(rate))
+    batch = next(objective.batches(corpus.train))[0]
+    return objective, corpus.train, keras.tree.map_structure(keras.ops.convert_to_tensor, batch)
+
+
+@contextlib.contextmanager
+def eagerly():
+    """For a few steps, running the ops one by one is several times quicker than tracing them."""
+    import tensorflow as tf
+
+    tf.config.run_functions_eagerly(True)
+    try:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            yield
+    finally:
+        tf.config.run_functions_eagerly(False)

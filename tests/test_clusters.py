@@ -6,7 +6,7 @@ from support import small_setup, toy_sentences
 import textgan_tf
 from textgan_tf import UserError
 from textgan_tf.cli.main import run
-from textgan_tf.networks.hierarchy import find_parts
+from textgan_tf.networks.hierarchy import find_components
 
 
 @pytest.mark.parametrize("count", [1, 2, 4])
@@ -14,7 +14,7 @@ def test_the_number_of_clusters_comes_from_the_data(count):
     rng = np.random.default_rng(count)
     centres, sizes = 8 * np.eye(4)[:count], [2000, 1500, 1000, 600][:count]
     codes = np.repeat(centres, sizes, axis=0) + rng.normal(size=(sum(sizes), 4))
-    parts = find_parts(codes, most=12, noise=0.2, seed=0)
+    parts = find_components(codes, most=12, noise=0.2, seed=0)
     assert [len(part.codes) for part in parts] == sizes
     np.testing.assert_allclose([part.mean for part in parts], centres, atol=0.15)
 
@@ -29,7 +29,7 @@ def test_sampling_and_naming_follow_the_fitted_mixture():
     assert dict(hierarchy.listed()) == pytest.approx(expected, abs=2e-3)
 
     def names_drawn(cluster):
-        noise = prior.noise(rng, 4000)
+        noise = rng.random((4000, prior.noise_size), "f4")
         noise[:, 1] = hierarchy.within(cluster, noise[:, 1])
         return np.array(hierarchy.likeliest(prior(noise).numpy()))
 
@@ -49,13 +49,18 @@ def test_two_kinds_of_text_fall_into_clusters_of_their_own(tmp_path, capsys):
     model = textgan_tf.train("cluster_ae", sums + tales, preset="tiny", out=tmp_path)
     tops = [{name.split(".")[0] for name in model.cluster_of(kind)} for kind in (sums, tales)]
     assert not tops[0] & tops[1]
-    assert np.mean(["+" in s for s in model.generate(200, cluster=min(tops[0]))]) > 0.95
+    assert (
+        np.mean(["+" in s for s in model.generate(200, cluster=min(tops[0]), novel=False)]) > 0.95
+    )
     assert np.mean(["+" in s for s in model.generate(200, cluster=min(tops[1]))]) < 0.05
 
     capsys.readouterr()
     assert run("generate", [str(tmp_path), "--clusters", "-n", "2"]) == 0
     lines = capsys.readouterr().out.splitlines()
-    assert lines[0].startswith("cluster 1 (") and lines[3].startswith("    cluster 1.1 (")
-    assert len(lines) == 3 * len(model.clusters())
+    expected = [
+        [f"cluster {name} ({share:.1%})", *examples] for name, share, examples in model.clusters(2)
+    ]
+    assert [line.strip() for line in lines] == sum(expected, []) and lines[3][:4] == "    "
+    assert not {line.strip() for line in lines} & {*sums, *tales}
     with pytest.raises(UserError, match="no cluster '99'"):
         model.generate(cluster=99)

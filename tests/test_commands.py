@@ -1,77 +1,100 @@
+import errno
+import io
 import json
+import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+from google.protobuf import text_format
 from support import TINY, metrics_rows, run_process, run_script, script
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
+from tensorboard.plugins.projector import ProjectorConfig
 
 import textgan_tf
 from textgan_tf.cli.main import run
 
 
-def test_training_tells_the_user_what_it_does_and_nothing_else(trained_run):
-    folder, done = trained_run
-    assert len(done.stdout.splitlines()) == 10
+def test_training_tells_the_user_what_it_does_and_nothing_else(textgan_run, textgan_output):
+    folder, (stdout, stderr) = textgan_run, textgan_output
+    assert stdout.splitlines() == (folder / "samples.txt").read_text().splitlines()[:10] != []
     for expected in (
         "kept",
         "on CPU",
-        "plan: autoencoder 100 steps",
+        "plan: autoencoder 400 steps",
         "game: kept step",
         f"generate.py {folder}",
     ):
-        assert expected in done.stderr
+        assert expected in stderr
     assert not [
-        line for line in done.stderr.splitlines() if "WARNING" in line or line[:2] in ("I0", "E0")
+        line for line in stderr.splitlines() if "WARNING" in line or line[:2] in ("I0", "E0")
     ]
 
 
-def test_each_stage_logs_its_last_step_and_tensorboard_gets_it_all(trained_run):
-    rows = metrics_rows(trained_run[0])
+def test_each_stage_logs_its_last_step_and_tensorboard_gets_it_all(textgan_run, trained):
+    rows = metrics_rows(textgan_run)
     assert {row["stage"]: row["step"] for row in rows} == {
-        "autoencoder": 100,
+        "autoencoder": 400,
         "swap": 10,
         "warmup": 5,
         "game": 20,
     }
     assert all(row["sentences_per_second"] > 0 for row in rows)
-    tags = EventAccumulator(str(trained_run[0])).Reload().Tags()
+    events = EventAccumulator(str(textgan_run)).Reload()
+    tags = events.Tags()
     scalars = (
         "matching gan reconstruction accuracy generator_gradient_norm discriminator_gradient_norm"
     )
     scalars += " sentences_per_second valid_bleu4 valid_distinct"
     assert {f"game/{name}" for name in scalars.split()} <= set(tags["scalars"])
     assert {"config", "game/samples"} <= set(tags["tensors"])
+    assert "game/weights/generator/lstm/kernel" in tags["histograms"]
+    (content,) = events.PluginTagToContent("hparams").values()
+    settings = HParamsPluginData.FromString(content).session_start_info.hparams
+    assert (settings["model"].string_value, settings["code_size"].number_value) == (
+        "textgan_mmd",
+        16,
+    )
+    config = text_format.Parse(
+        (textgan_run / "projector_config.pbtxt").read_text(), ProjectorConfig()
+    )
+    vectors = np.loadtxt(textgan_run / config.embeddings[0].tensor_path)
+    words = (textgan_run / config.embeddings[0].metadata_path).read_text().split()
+    model = trained("textgan_mmd")
+    row = model.networks["generator"].table.numpy()[model.vocabulary.batch("cat")[0, 0]]
+    np.testing.assert_allclose(vectors[words.index("cat")], row, atol=1e-3)
 
 
-def test_a_seed_gives_the_same_sentences_in_a_new_process(trained_run):
-    folder, trained = trained_run
-    done = run_script("generate", folder)
-    assert (done.stdout, done.stderr) == (trained.stdout, "")
-    model = textgan_tf.load(folder)
-    assert model.generate(600)[:10] == done.stdout.splitlines() != model.generate(10, seed=1)
-
-
-def test_generate_ends_quietly_when_its_reader_leaves(trained_run):
-    command = script("generate", trained_run[0], "-n", 10**7)
+def test_a_new_process_gives_the_same_sentences_and_ends_quietly_when_its_reader_leaves(trained):
+    model = trained("textgan_mmd")
+    command = script("generate", model.folder.path, "-n", 10**7)
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        assert process.stdout.readline()
+        lines = [process.stdout.readline().decode().strip() for _ in range(10)]
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+    assert model.generate(600)[:10] == model.generate() == lines != model.generate(10, seed=1)
 
 
-def test_generate_flags(trained_run, capsys):
+def test_generate_flags(trained, capsys, monkeypatch):
+    model, ends = trained("textgan_mmd"), ["the red cat sees a boat.", "my sailor paints a river."]
+    monkeypatch.setattr("textgan_tf.inference.loading.load", lambda folder: model)
+
     def lines(*arguments):
-        assert run("generate", [str(trained_run[0]), *arguments]) == 0
+        assert run("generate", ["RUN", *arguments]) == 0
         return capsys.readouterr().out.splitlines()
 
-    assert all(
-        line.startswith("my zebra") for line in lines("--prefix", "My zebra", "--top-k", "5")
+    assert lines("--prefix", "My zebra", "--top-k", "5") == model.generate(
+        prefix="My zebra", top_k=5
     )
-    assert lines("--beam", "1") == lines("--top-k", "1") == lines()
-    assert len(lines("--interpolate", "-n", "4")) == 4
-    ends = ["the red cat sees a boat.", "my sailor paints the river at night."]
-    assert len(lines("--interpolate", *ends)) == 10
+    assert lines("--beam", "1") == lines("--top-k", "1") == lines() == lines("--novel")
+    assert lines("--no-novel") == model.decode(model.sample_codes(10)) != lines()
+    assert lines("--interpolate", "-n", "4") == model.decode(np.linspace(*model.sample_codes(2), 4))
+    walk = lines("--interpolate", *ends)
+    assert [walk[0], walk[-1]] == ends and 2 < len(set(walk)) <= len(walk) == 10
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"a cat\n\nmy dog\n")))
+    assert lines("--input", "-") == model.rewrite(["a cat", "", "my dog"])
 
 
 @pytest.mark.parametrize(
@@ -92,13 +115,24 @@ def test_generate_flags(trained_run, capsys):
         ("train", ["--model", "ae", "--stepz", "3"], "did you mean --steps"),
         ("train", ["--model", "lm", "--sharpness", "3"], "lm has no setting --sharpness"),
         ("train", ["--model", "ae", "--out", "."], "holds other files"),
-        ("train", ["--model", "textgan_mm", "--matching", "best"], "--matching must be one of"),
+        (
+            "train",
+            ["--model", "textgan_mm", "--data", "RUN/samples.txt", "--matching", "best"],
+            "--matching must be one of",
+        ),
         ("train", ["--resume", "nowhere"], "not a run folder"),
         ("generate", ["nowhere"], "not a run folder"),
         ("generate", ["RUN", "--temperature", "-1"], "--temperature must be"),
         ("generate", ["RUN", "-n", "-1"], "-n"),
         ("generate", ["RUN", "--beam", "2", "--top-k", "3"], "--beam does not sample"),
         ("generate", ["RUN", "--interpolate", "one"], "two sentences"),
+        ("generate", ["RUN", "--interpolate", "--seed", "-1"], "--seed must be"),
+        ("generate", ["RUN", "--export", "."], "holds other files"),
+        (
+            "train",
+            ["--model", "lm", "--data", "RUN/samples.txt", "--generator", "gru"],
+            "one of lstm",
+        ),
         ("generate", ["RUN", "--label", "x"], "without labels"),
         ("evaluate", [], "give one of"),
         ("evaluate", ["--samples", "empty.txt"], "--references"),
@@ -108,35 +142,14 @@ def test_generate_flags(trained_run, capsys):
     ],
 )
 def test_a_mistake_is_one_line_and_status_2(
-    command, arguments, message, trained_run, tmp_path, monkeypatch, capsys
+    command, arguments, message, textgan_run, tmp_path, monkeypatch, capsys
 ):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "empty.txt").touch()
-    assert run(command, [str(trained_run[0]) if a == "RUN" else a for a in arguments]) == 2
+    assert run(command, [a.replace("RUN", str(textgan_run)) for a in arguments]) == 2
     out, err = capsys.readouterr()
     assert out == "" and len(err.splitlines()) == 1 and message in err
     assert [path.name for path in tmp_path.iterdir()] == ["empty.txt"]
-
-
-def test_a_run_is_replaced_only_when_asked(run_copy, corpus_file, capsys):
-    arguments = [
-        "--model",
-        "lm",
-        *TINY,
-        "--steps",
-        "2",
-        "--data",
-        str(corpus_file),
-        "--out",
-        str(run_copy),
-    ]
-    before = (run_copy / "weights.npz").read_bytes()
-    (run_copy / "notes.txt").write_text("mine")
-    assert run("train", arguments) == 2 and "--overwrite" in capsys.readouterr().err
-    assert run("train", [*arguments, "--overwrite", "--data", "missing.txt"]) == 2
-    assert (run_copy / "weights.npz").read_bytes() == before
-    assert run("train", [*arguments, "--overwrite"]) == 0
-    assert textgan_tf.load(run_copy).name == "lm" and (run_copy / "notes.txt").exists()
 
 
 @pytest.mark.parametrize(
@@ -149,12 +162,13 @@ def test_help_and_list_import_no_framework(arguments):
     )
     output = run_process([sys.executable, "-c", code, *arguments]).stdout
     assert output.endswith("False\n") and ("textgan_mmd_l" in output or "--sharpness" in output)
+    assert "--list" in arguments or output.index("--data") < output.index("TextGAN's game:")
 
 
 def test_evaluating_a_run(run_copy, capsys):
     assert run("evaluate", [str(run_copy), "-n", "200", "--json"]) == 0
     scores = json.loads(capsys.readouterr().out)
-    samples = textgan_tf.load(run_copy).generate(200)
+    samples = textgan_tf.load(run_copy).generate(200, novel=False)
     assert (
         scores["self_bleu4"] == textgan_tf.evaluate(samples=samples, references=["a"])["self_bleu4"]
     )
@@ -164,24 +178,54 @@ def test_evaluating_a_run(run_copy, capsys):
     assert (run_copy / "report/report.html").read_text().count("data:image/png") == 3
 
 
-def test_any_script_survives_an_ascii_locale(tmp_path):
-    line, ascii_only = (
-        "Crème नमस्ते 👩\u200d👧",
-        {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"},
-    )
-    (tmp_path / "a.txt").write_text(f"{line}\n" * 3, encoding="utf-8")
-    flags = (
-        "--tokens",
-        "char",
-        "--keep-case",
-        "--data",
-        tmp_path / "a.txt",
-        "--out",
-        tmp_path / "run",
-    )
-    done = run_script("train", "--model", "lm", *TINY, *flags, env=ascii_only)
-    assert line in done.stdout.splitlines(), done.stderr
-    done = run_script(
-        "generate", tmp_path / "run", "--prefix", "Crè", "--temperature", 0, "-n", 1, env=ascii_only
-    )
-    assert done.stdout == f"{line}\n"
+def test_a_report_replaces_only_reports_and_is_not_needed_for_scores(
+    trained, tmp_path, monkeypatch, capsys
+):
+    def evaluate(out):
+        return textgan_tf.evaluate(trained("lm"), n=20, out=tmp_path / out)
+
+    monkeypatch.setattr("textgan_tf.evaluation.report.figures._png", lambda figure: b"")
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/samples.csv").write_text("mine")
+    with pytest.raises(textgan_tf.UserError, match="samples.csv is not from an earlier report"):
+        evaluate("mine")
+    assert [path.read_text() for path in (tmp_path / "mine").iterdir()] == ["mine"]
+    scores = evaluate("report")
+    assert evaluate("report") == scores
+    (tmp_path / "report/.report-files").unlink()  # as format 1 left it
+    assert evaluate("report") == scores
+
+    def refuse(*_, **__):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    monkeypatch.setattr("pathlib.Path.mkdir", refuse)
+    assert evaluate("elsewhere") == scores and "no report: cannot write" in capsys.readouterr().err
+
+
+def test_training_from_a_pipe_in_an_ascii_locale_with_nobody_reading(tmp_path, capsys):
+    line, (reading, writing) = "Crème नमस्ते 👩\u200d👧", os.pipe()
+    ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    os.close(reading)
+    flags = ("--model", "lm", *TINY, "--tokens", "char", "--data", "-", "--out", tmp_path)
+    given = {"input": f"{line}\n".encode() * 3, "stdout": writing, "stderr": writing}
+    assert not subprocess.run(
+        script("train", *flags), env=os.environ | ascii_only, **given
+    ).returncode
+    flags = ("--prefix", "Crème ", "--temperature", 0, "-n", 1, "--no-novel")
+    assert run_script("generate", tmp_path, *flags, env=ascii_only).stdout == f"{line}\n"
+    for command, arguments in (("evaluate", []), ("train", ["--resume"])):
+        assert run(command, [*arguments, str(tmp_path)]) == 2
+        assert "came from a pipe" in capsys.readouterr().err
+
+
+def test_onednn_is_on_unless_the_user_says_otherwise(monkeypatch):
+    code = [
+        sys.executable,
+        "-c",
+        "import os, textgan_tf; print(os.environ['TF_ENABLE_ONEDNN_OPTS'])",
+    ]
+    monkeypatch.delenv("TF_ENABLE_ONEDNN_OPTS")
+    assert [run_process(code, env).stdout for env in ({}, {"TF_ENABLE_ONEDNN_OPTS": "0"})] == [
+        "1\n",
+        "0\n",
+    ]

@@ -3,16 +3,17 @@ import pytest
 from support import toy_sentences
 
 from textgan_tf import UserError
-from textgan_tf.config import Config, LabelledConfig
-from textgan_tf.data.batches import Shuffler
+from textgan_tf.config import Config
+from textgan_tf.data.batches import BatchSampler
 from textgan_tf.data.builtin import state_of_the_union
 from textgan_tf.data.corpus import load_corpus
 from textgan_tf.data.sources import Sources
+from textgan_tf.settings import LabelledConfig
 
 
 def split_sets(lines, **settings):
     corpus = load_corpus(Sources([lines]), Config(**settings))
-    return {name: set(map(tuple, part.text.sentences())) for name, part in corpus.splits.items()}
+    return {name: set(part.text.lines()) for name, part in corpus.splits.items()}
 
 
 def test_splits_share_no_sentence_and_ignore_order_and_seed():
@@ -30,14 +31,18 @@ def test_the_report_says_what_was_dropped_and_why():
     assert "kept 2 training sentences, dropped 1 longer than 3 tokens" in report
 
 
-def test_sources_are_dealt_in_equal_shares_and_each_epoch_is_whole():
+def test_sources_are_mixed_by_size_or_in_equal_shares_and_each_epoch_is_whole():
     sources = Sources([[f"big {n}" for n in range(40)], [f"small {n}" for n in range(5)]])
-    data = load_corpus(sources, Config()).train
-    deal = Shuffler(data, 10, 0, "test")
+    by_size = load_corpus(sources, LabelledConfig())
+    assert sorted(BatchSampler(by_size.train, 45, 0, "test").rows(1)) == list(range(45))
+    assert by_size.vocabulary.labels.shares == pytest.approx([40 / 45, 5 / 45])
+    data = load_corpus(sources, LabelledConfig(equal_shares=True)).train
+    assert data.vocabulary.labels.shares == pytest.approx([0.5, 0.5])
+    deal = BatchSampler(data, 10, 0, "test")
     rows = np.array([deal.rows(step) for step in range(8)])
     assert (data.groups[rows].sum(axis=1) == 5).all()
     assert np.bincount(rows.ravel()).tolist() == [1] * 40 + [8] * 5
-    np.testing.assert_array_equal(Shuffler(data, 10, 0, "test").rows(6), rows[6])
+    np.testing.assert_array_equal(BatchSampler(data, 10, 0, "test").rows(6), rows[6])
     assert not np.array_equal(deal.rows(8), rows[0])
 
 
@@ -45,7 +50,8 @@ def test_sources_are_dealt_in_equal_shares_and_each_epoch_is_whole():
     ("lines", "fix"),
     [
         (["今天天气很好，我们去公园散步。"] * 9, "--tokens char"),
-        (["word " * 90] * 9, "--max-length 90"),
+        (["วันนี้อากาศดีมาก เราไปเดินเล่นที่สวนสาธารณะ"] * 9, "--tokens char"),
+        (["word " * 190] * 9, "--split-sentences, or pass --max-length 190"),
     ],
 )
 def test_plainly_wrong_tokens_name_the_fix(lines, fix):
@@ -53,8 +59,29 @@ def test_plainly_wrong_tokens_name_the_fix(lines, fix):
         load_corpus(Sources([lines]), Config())
 
 
-def test_spaced_chinese_is_left_alone():
-    assert "公园" in load_corpus(Sources([["我们 去 公园 散步"]]), Config()).vocabulary.words
+@pytest.mark.parametrize("line", ["我们 去 公园 散步", "วันนี้ อากาศ ดี เรา ไป เดินเล่น ที่ สวนสาธารณะ"])
+def test_spaced_chinese_and_thai_are_left_alone(line):
+    assert set(load_corpus(Sources([[line]]), Config()).vocabulary.tokenizer.words) == {
+        *line.split()
+    }
+
+
+def test_the_length_limit_comes_from_the_data():
+    corpus = load_corpus(Sources(), Config())
+    assert 0.985 < len(corpus.train) / len(corpus.splits["train"]) < 1
+    assert load_corpus(Sources([["a b"] * 150 + ["a " * 30]]), Config()).vocabulary.longest == 30
+    with pytest.raises(UserError, match="tokens: pass --max-length"):
+        load_corpus(Sources([["a " * 200]]), Config(split_sentences=True))
+
+
+def test_a_label_is_one_class_in_any_spelling_and_comes_back_as_typed(tmp_path):
+    cells = ["1", "1.0", "NaN", " 1", "Straße", "STRASSE", "Straße", "null", "01", "NA"]
+    (tmp_path / "a.csv").write_text("text,kind\n" + "".join(f"a,{c}\n" for c in cells), "utf-8")
+    corpus = load_corpus(Sources([tmp_path / "a.csv"]), LabelledConfig(label_column=2))
+    labels = corpus.vocabulary.labels
+    assert labels.values == {"2": ["01", "1", "NA", "Straße"]}
+    assert corpus.train.labels[:, 0].tolist() == [1, 1, -1, 1, 3, 3, 3, -1, 0, 2]
+    assert [labels.parse(label)[0] for label in (1, 1.0, "2=strasse", {"2": 1})] == [1, 1, 3, 1]
 
 
 def test_labels_come_from_columns_and_may_be_missing(tmp_path):
@@ -79,20 +106,29 @@ def test_the_built_in_corpus_has_no_notes():
     ]
 
 
-def test_held_out_files_take_the_training_files_labels_by_name_or_position(tmp_path):
-    def files(*names):
-        for name in names:
+@pytest.mark.parametrize(
+    ("training", "held_out", "expected"),
+    [
+        ("pos.txt neg.txt", "neg_dev.txt pos_dev.txt", ["neg", "pos"]),
+        ("Pos.train.txt Neg.train.txt", "dev/neg.txt", ["Neg"]),
+        ("pos/train.txt neg/train.txt", "neg/dev.txt pos/dev.txt", ["neg", "pos"]),
+        ("spam.txt not_spam.txt", "not_spam_dev.txt spam_dev.txt", ["not_spam", "spam"]),
+        ("pos.txt neg.txt", "x.txt y.txt", ["", ""]),
+    ],
+)
+def test_held_out_files_take_labels_by_name_and_never_by_position(
+    training, held_out, expected, tmp_path
+):
+    def files(names):
+        for name in names.split():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
             (tmp_path / name).write_text(f"from {name}\n")
-        return [tmp_path / name for name in names]
+            yield tmp_path / name
 
-    data = files("b.train.txt", "a.train.txt")
-    for names, expected in (
-        (("a.valid.txt", "b.valid.txt"), [0, 1]),
-        (("x.txt", "y.txt"), [1, 0]),
-        (("x.txt",), [-1]),
-    ):
-        corpus = load_corpus(Sources(data, files(*names)), LabelledConfig())
-        assert corpus.valid.labels[:, 0].tolist() == expected
+    data = list(files(training))
+    corpus = load_corpus(Sources(data, test=list(files(held_out))), LabelledConfig())
+    assert corpus.splits["test"].columns["file"].tolist() == expected
+    assert ("has no label" in str(corpus.report)) == ("" in expected)
     renamed = [data[0].rename(tmp_path / "c.txt"), data[1]]
     again = load_corpus(Sources(renamed), LabelledConfig(), corpus.vocabulary)
     assert again.digests["train"] == corpus.digests["train"]

@@ -1,38 +1,30 @@
-import itertools
-
 import numpy as np
 import pytest
 import reference
 from keras import ops
 from scipy import stats
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
 from support import small_setup
 
 from textgan_tf import backend
 from textgan_tf.data import END, PAD, UNKNOWN
 from textgan_tf.decoding.choose import sample_from_top, sample_word, top_words
-from textgan_tf.decoding.rollouts import prefix_values
-from textgan_tf.decoding.rule import Rule
+from textgan_tf.decoding.config import DecodingConfig
+from textgan_tf.decoding.sampler import Sampler
 from textgan_tf.decoding.soft import SoftArgmax, candidates_for
-from textgan_tf.decoding.writer import Writer
 
 NEVER_WRITTEN = {"banned": (PAD, UNKNOWN), "banned_first": (END,)}
 
 
-def random_generator(sentences=None, count=24, scale=3):
+def random_generator(count=24, end_bias=0.0):
     """Weights large enough that words differ clearly, as after training."""
-    _, _, networks = small_setup("ae", sentences, coverage=True)
-    generator = networks["generator"]
-    generator.projection.assign(generator.projection * scale)
+    generator = small_setup("ae", coverage=True)[2]["generator"]
+    generator.projection.kernel.assign(generator.projection.kernel * 3)
+    generator.word_bias.assign(end_bias * (np.arange(generator.vocab_size) == END))
     return generator, np.random.default_rng(1).uniform(-1, 1, (count, 12)).astype("f4")
 
 
-def all_sentences(words, width):
-    ended = [(*body, END) for n in range(width) for body in itertools.product(words, repeat=n)]
-    return ended + list(itertools.product(words, repeat=width))
-
-
-@pytest.mark.parametrize(("size", "count"), [(64, 4), (640, 1), (640, 8), (128, 70)])
+@pytest.mark.parametrize(("size", "count"), [(64, 4), (640, 1), (640, 8), (128, 70), (100, 3)])
 def test_top_words_equal_a_full_sort(size, count):
     logits = np.random.default_rng(size).normal(size=(50, size)).astype("f4")
     np.testing.assert_array_equal(top_words(logits, count), np.argsort(-logits)[:, :count])
@@ -54,7 +46,9 @@ def test_top_k_and_top_p_sample_as_keras_nlp_does(cut):
     rng = np.random.default_rng(0)
     logits = np.tile(rng.normal(0, 1.5, 64).astype("f4"), (4000, 1))
     theirs = np.asarray(sampler.get_next_token(ops.softmax(logits)))
-    ours = sample_from_top(logits, rng.random(4000, "f4"), cut.get("k"), cut.get("p", 1)).numpy()
+    ours = sample_from_top(
+        logits, rng.random(4000, "f4"), 64, cut.get("k", 64), cut.get("p", 1)
+    ).numpy()
     assert set(ours) == set(theirs)
     table = [np.unique(drawn, return_counts=True)[1] for drawn in (ours, theirs)]
     assert stats.chi2_contingency(table).pvalue > 0.01
@@ -63,102 +57,61 @@ def test_top_k_and_top_p_sample_as_keras_nlp_does(cut):
 @pytest.mark.parametrize("sharpness", [2.0, 100.0, 1000.0])
 def test_soft_argmax_is_equation_8(sharpness):
     generator, codes = random_generator()
-    soft = SoftArgmax(sharpness, generator.width, candidates_for(sharpness))
-    sentences = soft.write(generator.cell(), codes)
+    length, weights = generator.sequence_length, reference.weights_of(generator)
+    sentences = SoftArgmax(sharpness, length, candidates_for(sharpness)).write(generator, codes)
     assert (sentences.ids is None) == (sharpness < 100)
-    shares = sentences.embed(np.eye(generator.table.shape[0], dtype="f4")).numpy()
-    for row, length, code in zip(shares, sentences.lengths.numpy(), codes, strict=True):
-        weights = reference.weights_of(generator)
-        expected = reference.soft_sentence(weights, code, sharpness, generator.width)
-        np.testing.assert_allclose(row[:length], expected, atol=2e-3)
+    rows = sentences.embed(np.eye(generator.vocab_size, dtype="f4")).numpy()
+    for row, written, z in zip(rows, sentences.lengths.numpy(), codes, strict=True):
+        expected = reference.soft_sentence(weights, z, sharpness, length)
+        np.testing.assert_allclose(row[:written], expected, atol=2e-3)
 
 
-@pytest.mark.parametrize("sharpness", [100.0, 1000.0])
-def test_sparse_soft_argmax_equals_dense_in_value_and_gradient(sharpness):
-    generator, codes = random_generator(count=200)
-    generator.word_bias.assign(1.5 * (np.arange(generator.table.shape[0]) == END))
-    table = np.random.default_rng(2).normal(size=(generator.table.shape[0], 3)).astype("f4")
+@pytest.mark.parametrize("sharpness", [2.0, 100.0])
+def test_soft_argmax_gradients_equal_finite_differences(sharpness):
+    generator, codes = random_generator(count=60 if sharpness > 2 else 6, end_bias=1.5)
+    table = np.random.default_rng(2).normal(size=(generator.vocab_size, 3)).astype("f4")
+    soft = SoftArgmax(sharpness, 4, candidates_for(sharpness))
+    written = soft.write(generator, codes)
+    mask = (np.arange(4) < written.lengths.numpy()[:, None])[..., None]
 
-    def value_and_gradients(candidates):
-        soft = SoftArgmax(sharpness, generator.width, candidates)
-        written = soft.write(generator.cell(), codes)
-        assert len(set(written.lengths.numpy())) > 2
-        mask = (np.arange(generator.width) < written.lengths.numpy()[:, None])[..., None]
+    def ours():
+        vectors = soft.differentiable(generator.prepared(), codes, written).embed(table)
+        return ops.sum(ops.sin(vectors) * mask), None
 
-        def loss():
-            vectors = soft.differentiable(generator.cell(), codes, written).embed(table) * mask
-            return ops.sum(ops.sin(vectors)), vectors
+    def theirs(w):
+        return sum(np.sin(reference.soft_sentence(w, z, sharpness, 4) @ table).sum() for z in codes)
 
-        return backend.value_and_grad(loss, generator.weights)
-
-    sparse, dense = value_and_gradients(candidates_for(sharpness)), value_and_gradients(None)
-    np.testing.assert_allclose(sparse[0], dense[0], atol=5e-3)
-    for ours, theirs in zip(sparse[1], dense[1], strict=True):
-        assert np.linalg.norm(ours - theirs) < 5e-3 * np.linalg.norm(theirs)
+    variables = reference.variables_of(generator)
+    gradients = dict(
+        zip(variables, backend.value_and_grad(ours, variables.values())[1], strict=True)
+    )
+    reference.assert_gradients(gradients, theirs, reference.weights_of(generator), rel=1e-2)
 
 
 def test_argmax_follows_the_equations_and_a_beam_of_one_equals_it():
-    generator, codes = random_generator(count=40)
-    generator.word_bias.assign(1.5 * (np.arange(generator.table.shape[0]) == END))
-    writer, rng, weights = (
-        Writer(generator),
-        np.random.default_rng(0),
-        reference.weights_of(generator),
-    )
-    greedy = writer.write(codes, Rule(), rng)
-    for code, row in zip(codes, greedy, strict=True):
-        state = reference.first_state(weights, code)
-        for place, token in enumerate(row[row > 0]):
-            assert (
-                token
-                == reference.logits(weights, state, (PAD, UNKNOWN, END)[: 2 + (not place)]).argmax()
-            )
-            state = reference.next_state(weights, state, weights["table"][token], code)
-    np.testing.assert_array_equal(writer.write(codes, Rule(beam=1), rng), greedy)
+    generator, codes = random_generator(count=40, end_bias=1.5)
+    sampler, weights = Sampler(generator), reference.weights_of(generator)
+    uniforms = np.zeros((40, generator.sequence_length), "f4")
+    greedy = sampler.write(codes, DecodingConfig(), uniforms)
+    for z, row in zip(codes, greedy, strict=True):
+        steps = reference.each_logits(weights, z, row, **NEVER_WRITTEN)
+        assert all(token == logits.argmax() for token, logits in steps)
+    np.testing.assert_array_equal(sampler.write(codes, DecodingConfig(beam=1), uniforms), greedy)
 
 
-@pytest.mark.parametrize("length_penalty", [0.0, 1.0])
-def test_a_wide_beam_equals_exhaustive_search(length_penalty):
-    generator, codes = random_generator(["a b c"], count=6, scale=1)
-    tokens, scores = Writer(generator).search(codes, Rule(beam=130, length_penalty=length_penalty))
-    weights, options = reference.weights_of(generator), all_sentences((3, 4, 5), 4)[1:]
-    for code, rows, found in zip(codes, tokens, scores, strict=True):
-        exact = [
-            reference.log_probability(weights, code, option, **NEVER_WRITTEN)
-            / len(option) ** length_penalty
-            for option in options
-        ]
-        assert tuple(rows[0][rows[0] > 0]) == options[np.argmax(exact)]
-        np.testing.assert_allclose(found[: len(options)], np.sort(exact)[::-1], atol=1e-4)
-
-
-def test_diverse_beams_differ_more():
-    generator, codes = random_generator()
-
-    def different_words(**options):
-        tokens = Writer(generator).search(codes, Rule(beam=6, **options))[0]
-        return np.mean([len(set(column)) for beams in tokens for column in beams.T[:5]])
-
-    assert different_words(beam_groups=6) > 1.5 * different_words()
-
-
-def test_rollout_values_equal_exact_enumeration():
-    generator, codes = random_generator(["a b c"], count=3, scale=1)
-    tokens = np.array([[3, 4, 5, END], [4, END, 0, 0], [5, 5, 3, 3]], "i4")
-    uniforms = np.random.default_rng(0).random((3, 3000, 4, 4), "f4")
-
-    def reward(rows):
-        return ops.sum(ops.cast(rows, "float32") * np.array([0.1, -0.2, 0.15, 0.05], "f4"), axis=1)
-
-    def values(codes, tokens, uniforms):
-        return prefix_values(generator.cell(), codes, tokens, uniforms, reward)
-
-    found = backend.compiled(values, generator.variables)(codes, tokens, uniforms)
-    weights, options = reference.weights_of(generator), all_sentences((UNKNOWN, 3, 4, 5), 4)
-    rewards = reward(np.array([option + (0,) * (4 - len(option)) for option in options])).numpy()
-    for code, row, ours in zip(codes, tokens, found, strict=True):
-        chances = np.exp([reference.log_probability(weights, code, option) for option in options])
-        for time in range(4):
-            fits = [option[: time + 1] == tuple(row[: time + 1]) for option in options]
-            exact = np.average(rewards[fits], weights=chances[fits]) if row[time] else 0
-            assert ours[time] == pytest.approx(exact, abs=0.02)
+def test_diverse_beams_pay_for_the_words_of_earlier_groups():
+    """With one beam a group and no length penalty, each group is a penalised greedy search."""
+    generator, codes = random_generator(count=5, end_bias=-50)
+    config = DecodingConfig(beam=3, beam_groups=3, diversity=1.5, length_penalty=0)
+    weights = reference.weights_of(generator)
+    for z, found, scores in zip(codes, *Sampler(generator).search(codes, config), strict=True):
+        beams = [[], [], []]
+        for _ in range(generator.sequence_length):
+            taken = np.zeros(generator.vocab_size)
+            for beam in beams:
+                *_, (_, logits) = reference.each_logits(weights, z, [*beam, END], **NEVER_WRITTEN)
+                beam.append(np.argmax(log_softmax(logits) - 1.5 * taken))
+                taken[beam[-1]] += 1
+        assert sorted(found.tolist()) == sorted(beams)
+        exact = [reference.log_probability(weights, z, row, **NEVER_WRITTEN) for row in found]
+        np.testing.assert_allclose(scores, exact, rtol=1e-4)

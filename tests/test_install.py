@@ -1,8 +1,11 @@
+import json
 import sys
+import tomllib
 import zipfile
 
 import pytest
-from support import ROOT, TINY, run_process
+from packaging.requirements import Requirement
+from support import ROOT, run_process
 
 
 def test_the_wheel_works_outside_the_checkout_beside_another_zoo(tmp_path, corpus_file):
@@ -25,6 +28,21 @@ def test_the_wheel_works_outside_the_checkout_beside_another_zoo(tmp_path, corpu
             [sys.executable, "-c", code, *arguments], {"PYTHONPATH": str(site)}, cwd=tmp_path
         )
 
-    trained = textgan("train", "--model", "ae", *TINY, "--steps", 2, "--data", corpus_file)
-    assert trained.returncode == 0 and "textgan generate runs/ae" in trained.stderr
-    assert textgan("generate", "runs/ae").stdout == trained.stdout
+    assert textgan("train", "--list").stdout.split()[0] == "ae"
+    scored = textgan("evaluate", "--samples", corpus_file, "--references", corpus_file, "--json")
+    assert json.loads(scored.stdout)["bleu4"] == 1
+    assert textgan("generate", "--help").stdout.startswith("usage: textgan generate")
+
+
+def test_the_pins_lie_within_the_packages_ranges():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    ranges = {each.name: each.specifier for each in map(Requirement, project["dependencies"])}
+    lines = (ROOT / "requirements.txt").read_text().splitlines()
+    pins = {
+        each.name: str(each.specifier)[2:]
+        for each in map(Requirement, filter(lambda line: line[:1].isalpha(), lines))
+    }
+    assert pins.keys() - ranges.keys() == {"pytest"}
+    assert all(
+        pins[name] in allowed and "==" not in str(allowed) for name, allowed in ranges.items()
+    )

@@ -10,19 +10,18 @@ from textgan_tf.cli.main import run
 
 
 @pytest.fixture(scope="module")
-def model(tmp_path_factory):
-    """Two attributes, known for one row in ten."""
-    folder = tmp_path_factory.mktemp("controlled")
-    reviews = toy_reviews(folder / "reviews.csv", 2000, labelled=200)
-    settings = {"preset": "tiny", "label_column": "mood,tense", "control_steps": 200}
-    settings |= {"train_steps": 600, "code_size": 16}
-    return textgan_tf.train("controlled_vae", reviews, out=folder / "run", **settings)
+def model(trained):
+    return trained("controlled_vae")
 
 
 def test_the_classifier_is_a_softmax_for_each_attribute(model):
     sentences = ["the soup was good.", "my view is grim today.", "cake"]
     w = reference.weights_of(model.networks["classifier"])
-    features = np.tanh(reference.pooled_tokens(w, model.vocabulary.batch(sentences)))
+    features = np.tanh(
+        reference.pooled_tokens(
+            reference.inside(w, "classifier_features"), model.vocabulary.batch(sentences)
+        )
+    )
     logits = reference.affine(w, "head", features)
     chances = model.label_chances(sentences, "Tense")
     assert list(chances) == ["past", "present"]
@@ -31,12 +30,16 @@ def test_the_classifier_is_a_softmax_for_each_attribute(model):
     assert model.classify([], "mood") == []
     with pytest.raises(UserError, match="one of mood, tense"):
         model.classify(sentences)
+    with pytest.raises(UserError, match="item 0 is None"):
+        model.classify([None], "mood")
+    with pytest.raises(UserError, match="--label '1' must name"):
+        model.generate(label=1)
 
 
 @pytest.mark.parametrize("mood", MOODS)
 @pytest.mark.parametrize("tense", TENSES)
 def test_it_writes_the_asked_labels(model, mood, tense):
-    sentences = model.generate(200, label=[mood, tense])
+    sentences = model.generate(200, label=[mood, tense], novel=False)
     assert share_with(MOODS[mood], sentences) > 0.9
     assert share_with([f" {TENSES[tense]} "], sentences) > 0.9
     assert len(set(sentences)) > 60
@@ -75,11 +78,14 @@ def test_labels_are_required(tmp_path, corpus_file):
         textgan_tf.train("controlled_vae", corpus_file, preset="tiny", out=tmp_path / "run")
 
 
-def test_training_further_keeps_a_classifier_that_was_shared(tmp_path):
-    settings = {"preset": "tiny", "label_column": "mood", "train_steps": 2, "classifier_steps": 20}
+def test_training_further_keeps_a_classifier_that_was_shared(tmp_path, eager):
+    settings = {"preset": "tiny", "label_column": "mood", "train_steps": 2, "classifier_steps": 4}
     settings |= {"data": toy_reviews(tmp_path / "reviews.csv", 100), "share": tmp_path / "shared"}
     textgan_tf.train("semi_vae", out=tmp_path / "a", **settings)
     before = textgan_tf.train("semi_vae", out=tmp_path / "b", **settings)
-    after = textgan_tf.train(resume=tmp_path / "b", steps=21)
-    tables = [model.networks["classifier"].features.table.numpy() for model in (before, after)]
+    after = textgan_tf.train(resume=tmp_path / "b", steps=5)
+    tables = [
+        model.networks["classifier"].features.embedding.embeddings.numpy()
+        for model in (before, after)
+    ]
     assert 0 < np.abs(tables[0] - tables[1]).max() < 0.02

@@ -6,7 +6,7 @@ from scipy import integrate, stats
 from support import small_setup
 
 from textgan_tf import backend
-from textgan_tf.losses import adversarial, habits, likelihood, matching, policy
+from textgan_tf.losses import adversarial, habits, matching, policy, variational
 
 
 @pytest.fixture(params=range(3))
@@ -21,11 +21,20 @@ def test_mean_matching(features):
     assert float(matching.mean_matching(real, fake)) == pytest.approx(expected, rel=1e-5)
 
 
-def test_mmd_is_equation_4(features):
+def test_mmd_is_equation_4_in_value_and_gradient(features):
     bandwidths = np.array([1, 1.5, 2, 2.5, 3], "f4")
     expected = reference.squared_mmd(*(x.astype("f8") for x in features), bandwidths)
     assert float(matching.squared_mmd(*features, bandwidths)) == pytest.approx(expected, rel=1e-4)
     assert abs(float(matching.squared_mmd(features[0], features[0], bandwidths))) < 1e-6
+    real, fake = features
+    gradient = backend.gradient(
+        lambda x: matching.squared_mmd(real, x, bandwidths), ops.array(fake)
+    )
+    reference.assert_gradients(
+        {"fake": gradient},
+        lambda w: reference.squared_mmd(real, w["fake"], bandwidths),
+        {"fake": fake.astype("f8")},
+    )
 
 
 def test_covariance_matching_is_equation_5_in_value_and_gradient(features):
@@ -62,11 +71,11 @@ def test_gaussian_kl_equals_the_integral():
     expected = integrate.quad(
         lambda x: posterior.pdf(x) * (posterior.logpdf(x) - stats.norm.logpdf(x)), -9, 9
     )[0]
-    assert float(likelihood.gaussian_kl(0.7, -0.8)) == pytest.approx(expected, rel=1e-5)
+    assert float(variational.gaussian_kl(0.7, -0.8)) == pytest.approx(expected, rel=1e-5)
 
 
 @pytest.mark.parametrize("coverage", [False, True])
-def test_word_losses_in_value_and_in_every_gradient(coverage):
+def test_the_likelihood_in_value_and_in_every_gradient(coverage):
     _, corpus, networks = small_setup("ae", coverage=coverage)
     generator, rng = networks["generator"], np.random.default_rng(0)
     tokens = corpus.train.batch(np.arange(37))["tokens"]
@@ -74,7 +83,7 @@ def test_word_losses_in_value_and_in_every_gradient(coverage):
     weights = reference.weights_of(generator)
 
     def ours():
-        total = ops.sum(likelihood.word_losses(generator.cell(), codes, tokens))
+        total = ops.sum(generator.prepared().negative_log_likelihood(codes, tokens))
         return total, total
 
     def theirs(w):
@@ -82,14 +91,10 @@ def test_word_losses_in_value_and_in_every_gradient(coverage):
             reference.log_probability(w, z, row) for z, row in zip(codes, tokens, strict=True)
         )
 
-    value, gradients = backend.value_and_grad(ours, generator.weights)
+    variables = reference.variables_of(generator)
+    value, gradients = backend.value_and_grad(ours, variables.values())
     assert float(value) == pytest.approx(theirs(weights), rel=1e-5)
-    for variable, gradient in zip(generator.weights, gradients, strict=True):
-        direction, name = rng.normal(size=variable.shape), variable.name
-        expected = reference.slope(
-            lambda x, n=name: theirs(weights | {n: x}), weights[name], direction
-        )
-        assert np.sum(gradient.numpy() * direction) == pytest.approx(expected, rel=2e-3), name
+    reference.assert_gradients(dict(zip(variables, gradients, strict=True)), theirs, weights)
 
 
 def test_the_baseline_leaves_each_sentence_out():
@@ -103,18 +108,9 @@ def test_habit_rates_equal_plain_counting(seed):
     rng = np.random.default_rng(seed)
     tokens, ids = rng.integers(3, 6, (5, 9), "i4"), rng.integers(1, 6, (5, 9, 2), "i4")
     lengths, shares = rng.integers(1, 10, 5, "i4"), rng.dirichlet([1, 1], (5, 9)).astype("f4")
-    expected = np.zeros(4)
-    for row, time, which in np.ndindex(ids.shape):
-        words = [*tokens[row, :time], ids[row, time, which]]
-        repeats = [
-            any(words[at : at + n] == words[-n:] for at in range(len(words) - n)) for n in (1, 2, 3)
-        ]
-        expected += (
-            (time < lengths[row]) * shares[row, time, which] * np.array([words[-1] == 1, *repeats])
-        )
+    rows = (np.eye(6)[ids] * shares[..., None]).sum(axis=2)
+    sentences = [(t[:n], r[:n]) for t, r, n in zip(tokens, rows, lengths, strict=True)]
     rates = habits.habit_rates(*map(ops.convert_to_tensor, (tokens, lengths, ids, shares))).numpy()
-    np.testing.assert_allclose(rates, expected / lengths.sum(), rtol=1e-5)
-    divergence = (rates - 0.1) * np.log((rates + 0.005) / 0.105) @ [3, 1, 1, 1]
-    assert float(habits.habit_matching(np.full(4, 0.1, "f4"), rates)) == pytest.approx(
-        divergence, 1e-4
-    )
+    np.testing.assert_allclose(rates, reference.habit_rates(sentences), rtol=1e-5)
+    divergence = float(habits.habit_matching(np.full(4, 0.1, "f4"), rates))
+    assert divergence == pytest.approx(reference.habit_matching(0.1, rates), 1e-4)

@@ -10,12 +10,13 @@ from nltk.translate import bleu_score
 from scipy import linalg, special, stats
 from support import SHARED, needs_shared_data, run_process, toy_sentences
 
-from textgan_tf import evaluate
+from textgan_tf import UserError, evaluate
 from textgan_tf.config import Config
 from textgan_tf.data.corpus import load_corpus
 from textgan_tf.data.sources import Sources
+from textgan_tf.data.tokenizers.scoring import ScoreTokenizer
 from textgan_tf.metrics.distributions import Parzen, frechet_distance
-from textgan_tf.training.monitors import SampleJudge
+from textgan_tf.training.monitors import SampleMonitor
 
 sentences = st.lists(
     st.lists(st.sampled_from("abcd"), min_size=1, max_size=9), min_size=2, max_size=7
@@ -77,12 +78,24 @@ def test_kde_and_frechet_distance_equal_scipy(seed):
     assert frechet_distance(real, fake) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("samples", [[], ["", " "], ["a"], ["zebra", "zebra"]])
+@pytest.mark.parametrize("samples", [["a"], ["zebra", "zebra"]])
 @pytest.mark.parametrize("level", ["sentence", "corpus"])
-def test_empty_or_very_short_output_scores_low(samples, level):
+def test_very_short_output_scores_low(samples, level):
     scores = evaluate(samples=samples, references=toy_sentences(50), bleu=level)
     assert scores["bleu4"] < 0.01 and scores["ms_jaccard"] == 0
     assert np.isfinite([value for key, value in scores.items() if key != "signature"]).all()
+
+
+@pytest.mark.parametrize("samples", [[], ["", " "]])
+def test_no_samples_are_not_a_score(samples):
+    with pytest.raises(UserError, match="is empty"):
+        evaluate(samples=samples, references=["a"])
+
+
+def test_unspaced_text_is_scored_by_characters(capsys):
+    given = {"samples": ["今天天气很好。"], "references": ["今天天气不错，我们去公园散步。"]}
+    assert evaluate(**given) == evaluate(**given, tokens="char")
+    assert "characters are scored" in capsys.readouterr().err
 
 
 def test_scoring_files_signs_its_scores_and_imports_no_framework(corpus_file):
@@ -96,20 +109,20 @@ def test_scoring_files_signs_its_scores_and_imports_no_framework(corpus_file):
     scores = json.loads(done.stdout)
     assert scores["bleu4"] == scores["copied"] == 1
     signed = dict(part.split(":") for part in scores["signature"].split("|"))
-    assert signed["samples"] == signed["references"] == "600"
+    assert signed["samples"] == signed["references"] == "3000"
     assert {"tokens", "smoothing", "data", "decoding", "seed", "version"} <= signed.keys()
 
 
 def test_repeating_and_copying_cannot_win_the_selection():
     corpus = load_corpus(Sources([toy_sentences(2000)]), Config())
-    judge, copies = (
-        SampleJudge(corpus),
+    monitor, copies = (
+        SampleMonitor(corpus, ScoreTokenizer()),
         corpus.vocabulary.decode(corpus.train.chunks(300)[0]["tokens"]),
     )
     best_sentence = " ".join(corpus.splits["valid"].text.sentences()[0])
     clumsy = [line.replace(" a ", " a a ") for line in toy_sentences(300, seed=9)]
-    assert judge(copies)["score"] == 0
-    assert judge([best_sentence] * 300)["score"] < 0.01 < judge(clumsy)["score"]
+    assert monitor(copies)["score"] == 0
+    assert monitor([best_sentence] * 300)["score"] < 0.01 < monitor(clumsy)["score"]
 
 
 @needs_shared_data

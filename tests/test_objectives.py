@@ -1,48 +1,58 @@
+"""Each objective's loss and step, against the equations in float64."""
+
 import keras
 import numpy as np
 import pytest
 import reference
 from keras import ops
-from scipy.special import expit, softmax
+from scipy.special import expit, log_softmax
 from support import objective_of, small_setup, toy_sentences
 
-from textgan_tf.data import END
-from textgan_tf.data.batches import stream
-from textgan_tf.decoding.rule import Rule
-from textgan_tf.decoding.writer import Writer
-from textgan_tf.objectives.policy import PolicyGradient
+from textgan_tf import backend
+from textgan_tf.data import END, PAD, UNKNOWN
+from textgan_tf.networks import Critic, GaussianPrior, LSTMDecoder, NoPrior, SteeredPrior
+from textgan_tf.objectives import RewardPolicy, Steering
+from textgan_tf.objectives.matchers import CovarianceMatcher, KernelMatcher
+from textgan_tf.objectives.policy_gradient import PolicyGradient, sample
+from textgan_tf.objectives.swap import swap_two_words
 from textgan_tf.runs.weights import named_variables, snapshot
 
 GAMES = ("textgan_mm", "textgan_cm", "textgan_mmd", "textgan_mmd_l")
 PAPER = {"preset": "paper", "precision": "float32", "head_size": 5, "sharpness": 100.0}
+RATIOS = np.array([0.5, 0.75, 1, 1.25, 1.5])
 
 
-def changed_by(objective, action):
+def weights(objective, *names):
+    return [reference.weights_of(objective.networks[name]) for name in names]
+
+
+def changed_by_a_step(objective, batch):
     variables = named_variables(objective.networks)
     before = snapshot(variables)
-    action()
-    return {
-        key for key, array in snapshot(variables).items() if not np.array_equal(array, before[key])
-    }
+    objective.train_step(batch)
+    return {key for key, array in snapshot(variables).items() if (array != before[key]).any()}
 
 
 def keys_of(objective, *networks):
     return {key for key in named_variables(objective.networks) if key.split("/")[0] in networks}
 
 
+def median_distance(features):
+    return np.sort(np.linalg.norm(np.diff(features, axis=0), axis=1))[(len(features) - 1) // 2]
+
+
 @pytest.mark.parametrize("model", GAMES)
 def test_the_game_is_equations_2_and_3(model):
-    objective, _, batch = objective_of(
-        model, "game", keras.optimizers.SGD(0.0), **PAPER, bandwidth=2.0
-    )
-    g, d = (
-        reference.weights_of(objective.networks[name]) for name in ("generator", "discriminator")
-    )
+    game, _, batch = objective_of(model, "game", 0.0, **PAPER, bandwidth=2.0)
+    g, d = weights(game, "generator", "discriminator")
+    cnn, length = reference.inside(d, "discriminator_cnn"), game.generator.sequence_length
 
-    def fake_features(noise):
-        width = objective.networks["generator"].width
-        sentences = [reference.soft_sentence(g, z, 100.0, width) for z in 2 * noise[:, 2:] - 1.0]
-        return np.array([reference.pooled(d, shares @ d["table"]) for shares in sentences])
+    def codes_and_features(player):
+        codes = game.write(batch, game.noise(), player)[0].numpy()
+        sentences = [reference.soft_sentence(g, z, 100.0, length) for z in codes]
+        return codes, np.array(
+            [reference.pooled(cnn, rows @ reference.table(cnn)) for rows in sentences]
+        )
 
     def distance(real, fake):
         if model == "textgan_cm":  # the statistics start at 0 and I, and move by 1/20
@@ -53,40 +63,125 @@ def test_the_game_is_equations_2_and_3(model):
         if model == "textgan_mm":
             return np.sum((real.mean(0) - fake.mean(0)) ** 2)
         if model == "textgan_mmd_l":
-            c = reference.weights_of(objective.networks["compressor"])
+            (c,) = weights(game, "compressor")
             real, fake = (np.tanh(reference.affine(c, "narrow", x)) for x in (real, fake))
-        return reference.squared_mmd(real, fake, [1, 1.5, 2, 2.5, 3])
+        return reference.squared_mmd(real, fake, 2 * RATIOS)
 
-    def head(name, pooled):
-        hidden = expit(reference.affine(d, f"{name}_hidden", np.tanh(pooled)))
-        return reference.affine(d, f"{name}_output", hidden)
+    real = reference.pooled_tokens(cnn, batch["discriminator_tokens"])
+    codes, fake = codes_and_features("discriminator")
+    assert 0.9 < np.abs(codes).max() <= 1
+    gan = np.log(reference.is_real(d, real)).mean() + np.log(1 - reference.is_real(d, fake)).mean()
+    hidden = expit(reference.affine(d, "latent_hidden", np.tanh(fake)))
+    recon = np.square(np.tanh(reference.affine(d, "latent_output", hidden)) - codes).sum(1).mean()
+    value = gan - 0.01 * recon + 0.001 * distance(real, fake)
+    matching = distance(
+        reference.pooled_tokens(cnn, batch["tokens"]), codes_and_features("generator")[1]
+    )
 
-    real = reference.pooled_tokens(d, batch["discriminator_tokens"])
-    fake = fake_features(batch["discriminator_noise"])
-    is_real = [0.01 + 0.98 * softmax(head("judge", x), axis=1)[:, 1] for x in (real, fake)]
-    gan = np.log(is_real[0]).mean() + np.log(1 - is_real[1]).mean()
-    codes = 2 * batch["discriminator_noise"][:, 2:] - 1
-    recon = np.square(np.tanh(head("code", fake)) - codes).sum(axis=1).mean()
-    logs = objective.discriminator_step(batch)
+    logs = game.train_step(batch)
     assert float(logs["gan"]) == pytest.approx(gan, rel=1e-3)
     assert float(logs["reconstruction"]) == pytest.approx(recon, rel=1e-3)
-    value = gan - 0.01 * recon + 0.001 * distance(real, fake)
     assert float(logs["discriminator_loss"]) == pytest.approx(-value, rel=2e-5)
+    assert float(logs["loss"]) == pytest.approx(matching, rel=2e-3)
 
-    expected = distance(
-        reference.pooled_tokens(d, batch["tokens"]), fake_features(batch["generator_noise"])
+
+def test_the_default_game_in_its_whole_loss_and_its_straight_through_gradient():
+    game, _, batch = objective_of("textgan_mmd", "game", batch_size=6)
+    game.generator.word_bias.assign(0.5 * (np.arange(game.generator.vocab_size) == END))
+    held, d, e = weights(game, "generator", "discriminator", "encoder")
+    cnn, tokens, noise = (
+        reference.inside(d, "discriminator_cnn"),
+        batch["tokens"].numpy(),
+        game.noise(),
     )
-    assert float(objective.generator_step(batch)["loss"]) == pytest.approx(expected, rel=2e-3)
+    z, fake = game.write(batch, noise, "generator")
+    real = np.tanh(reference.pooled_tokens(cnn, tokens))
+    own = reference.affine(
+        e, "head", np.tanh(reference.pooled_tokens(reference.inside(e, "encoder"), tokens))
+    )
+    own = (
+        own / np.sqrt(np.mean(own**2, 1, keepdims=True))
+        + 0.55 * noise.normal("latent", own).numpy()
+    )
+    usual = reference.habit_rates(
+        [(t[t > 0], np.eye(len(held["word_bias"]))[t[t > 0]]) for t in tokens]
+    )
+
+    def whole_loss(g):
+        sentences = [
+            reference.straight_through_sentence(g, held, c, 2.0, 8, tokens.shape[1])
+            for c in z.numpy()
+        ]
+        features = np.tanh(
+            [reference.pooled(cnn, rows @ reference.table(cnn)) for _, rows in sentences]
+        )
+        nll = -np.mean(
+            [reference.log_probability(g, *pair) for pair in zip(own, tokens, strict=True)]
+        )
+        habits = reference.habit_matching(usual, reference.habit_rates(sentences))
+        return (
+            reference.squared_mmd(real, features, median_distance(real) * RATIOS)
+            + 0.03 * nll
+            + 4 * habits
+        )
+
+    variables, (pooled,) = (
+        reference.variables_of(game.generator),
+        game.discriminator.pool(batch["tokens"]),
+    )
+    logs, gradients = backend.value_and_grad(
+        lambda: game.generator_loss(batch, noise, z, fake, pooled), variables.values()
+    )
+    assert float(logs["loss"]) == pytest.approx(whole_loss(held), rel=1e-4)
+    reference.assert_gradients(dict(zip(variables, gradients, strict=True)), whole_loss, held)
 
 
-@pytest.mark.parametrize("settings", [{"batch_norm": True}, PAPER], ids=["ours", "paper"])
-@pytest.mark.parametrize("model", GAMES)
-def test_each_player_changes_all_its_weights_and_no_others(model, settings):
-    objective, _, batch = objective_of(model, "game", keras.optimizers.SGD(1.0), **settings)
-    by_generator = changed_by(objective, lambda: objective.generator_step(batch))
-    assert by_generator == keys_of(objective, "generator")
-    by_discriminator = changed_by(objective, lambda: objective.discriminator_step(batch))
-    assert by_discriminator == keys_of(objective, "discriminator", "compressor")
+def test_moving_statistics_follow_the_generators_steps_for_each_label():
+    rng, kernel, covariance = (
+        np.random.default_rng(0),
+        KernelMatcher(3, window=4),
+        CovarianceMatcher(3, 2, window=4),
+    )
+    median, moments = (
+        None,
+        {label: [[np.zeros(3), np.eye(3)] for _ in range(2)] for label in (0, 1)},
+    )
+    for step, (label, remember) in enumerate(
+        [(0, True), (1, True), (0, False), (0, True), (1, True)]
+    ):
+        real, fake = rng.normal(step, 1 + step, (2, 9, 3)).astype("f4")
+        now = median_distance(real)
+        moved = now if median is None else 0.75 * median + 0.25 * now
+        sides = [
+            [0.75 * mean + 0.25 * x.mean(0), 0.75 * spread + 0.25 * np.cov(x.T, ddof=0)]
+            for (mean, spread), x in zip(moments[label], (real, fake), strict=True)
+        ]
+        expected = (
+            reference.equation_5(*(p for m, s in sides for p in (m, s + 0.1 * np.eye(3)))) - 6
+        )
+        given = (ops.array(real), ops.array(fake), ops.array(label), remember)
+        assert float(covariance.distance(*given)) == pytest.approx(expected, rel=1e-3)
+        mmd = reference.squared_mmd(real, fake, moved * RATIOS)
+        assert float(kernel.distance(*given)) == pytest.approx(mmd, rel=1e-3)
+        if remember:
+            median, moments[label] = moved, sides
+
+
+@pytest.mark.parametrize(
+    ("model", "settings"),
+    [("textgan_mmd_l", {"batch_norm": True}), ("textgan_cm", PAPER), ("textgan_mm", {})],
+)
+def test_the_discriminator_plays_once_in_k_steps_and_each_player_keeps_to_its_weights(
+    model, settings
+):
+    game, _, batch = objective_of(model, "game", 1.0, generator_steps=2, **settings)
+    generator, both = (
+        keys_of(game, "generator"),
+        keys_of(game, "generator", "discriminator", "compressor"),
+    )
+    assert [changed_by_a_step(game, batch) for _ in range(2)] == [both, generator]
+    game.optimizer_of("generator").learning_rate = 0.0
+    assert changed_by_a_step(game, batch) == both - generator
 
 
 @pytest.mark.parametrize(
@@ -95,33 +190,26 @@ def test_each_player_changes_all_its_weights_and_no_others(model, settings):
         ("ae", "autoencoder", ("generator", "encoder")),
         ("vae", "vae", ("generator", "encoder")),
         ("textgan_mmd", "autoencoder", ("generator", "encoder")),
-        ("textgan_mmd", "warmup", ("generator", "discriminator")),
+        ("textgan_mmd_l", "warmup", ("generator", "discriminator")),
         ("seqgan", "mle", ("generator",)),
         ("seqgan", "discriminator", ("discriminator",)),
         ("seqgan", "policy", ("generator", "discriminator")),
+        ("controlled_vae", "classifier", ("classifier",)),
+        ("controlled_vae", "control", ("generator",)),
     ],
 )
 def test_a_stage_trains_every_weight_of_its_networks(model, stage, networks):
     objective, _, batch = objective_of(model, stage)
     expected = keys_of(objective, *networks)
     if model == "seqgan":  # its z is always 0
-        expected = {key for key in expected if not key.endswith(("hidden_kernel", "gates_kernel"))}
-    assert changed_by(objective, lambda: objective.update(batch)) == expected
-
-
-def test_the_discriminator_plays_once_in_k_steps():
-    objective, data, _ = objective_of("textgan_mmd", "game", generator_steps=3)
-    history = objective.fit(objective.batches(data), steps_per_epoch=7, shuffle=False, verbose=0)
-    assert [int(objective.steps_taken(player)) for player in objective.players] == [7, 3]
-    assert history.history["matching"][0] > 0
+        expected = {key for key in expected if not key.endswith(("hidden/kernel", "gates/kernel"))}
+    assert changed_by_a_step(objective, batch) == expected
 
 
 def test_gradients_are_clipped_to_their_global_norm():
-    objective, _, batch = objective_of(
-        "ae", "autoencoder", keras.optimizers.SGD(1.0), clip_norm=0.5
-    )
+    objective, _, batch = objective_of("ae", "autoencoder", 1.0, clip_norm=0.5)
     before = [v.numpy() for v in objective.trainable_variables]
-    assert float(objective.update(batch)["generator_gradient_norm"]) > 0.5
+    assert float(objective.train_step(batch)["generator_gradient_norm"]) > 0.5
     moves = [
         np.ravel(v.numpy() - old)
         for v, old in zip(objective.trainable_variables, before, strict=True)
@@ -130,62 +218,151 @@ def test_gradients_are_clipped_to_their_global_norm():
 
 
 def test_the_vae_loss_anneals_and_grants_free_bits():
-    objective, _, batch = objective_of(
-        "vae", "vae", keras.optimizers.SGD(0.0), anneal_steps=4, free_bits=0.01
-    )
-    mean, log_variance = (
-        x.numpy().astype("f8") for x in objective.networks["encoder"].posterior(batch["tokens"])
-    )
-    codes, g = (
-        mean + np.exp(log_variance / 2) * batch["noise"],
-        reference.weights_of(objective.networks["generator"]),
-    )
-    nll = -np.mean(
-        [reference.log_probability(g, *pair) for pair in zip(codes, batch["tokens"], strict=True)]
-    )
+    vae, _, batch = objective_of("vae", "vae", 0.0, anneal_steps=2, free_bits=0.01)
+    mean, log_variance = (x.numpy().astype("f8") for x in vae.encoder.posterior(batch["tokens"]))
     kl = 0.5 * (mean**2 + np.exp(log_variance) - 1 - log_variance).mean(axis=0)
     information = 0.5 * np.log1p(mean.var(axis=0) / np.exp(log_variance).mean(axis=0))
     assert information.min() < 0.01 < information.max()
-    charged = np.sum(np.maximum(information, 0.01) + kl - information)
-    for step in range(6):
-        expected = nll + min(step / 4, 1) * charged
-        assert float(objective.update(batch)["loss"]) == pytest.approx(expected, rel=1e-5)
+    charged, (g,) = (
+        np.sum(np.maximum(information, 0.01) + kl - information),
+        weights(vae, "generator"),
+    )
+    for step in range(4):
+        codes = mean + np.exp(log_variance / 2) * vae.noise().normal("latent", mean).numpy()
+        pairs = zip(codes, batch["tokens"].numpy(), strict=True)
+        expected = min(step / 2, 1) * charged - np.mean(
+            [reference.log_probability(g, *p) for p in pairs]
+        )
+        assert float(vae.train_step(batch)["loss"]) == pytest.approx(expected, rel=1e-5)
 
 
 def test_the_warm_up_cuts_generated_sentences():
-    objective, _, batch = objective_of("textgan_mmd", "warmup", warmup_length=3)
-    assert 1 <= float(objective.generator_step(batch)["length"]) <= 3
+    warm_up, _, batch = objective_of("textgan_mmd", "warmup", warmup_length=3)
+    warm_up.generator.word_bias.assign(-50.0 * (np.arange(warm_up.generator.vocab_size) == END))
+    assert float(warm_up.test_step(batch)["length"]) == 3
 
 
-def test_policy_gradient_raises_a_known_reward_and_the_rollout_policy_lags():
-    config, corpus, networks = small_setup("seqgan", toy_sentences(50), policy_batch_size=32)
-    wanted, generator = corpus.vocabulary.batch(["cat"])[0, 0], networks["generator"]
+def test_the_swap_loss():
+    swap, _, batch = objective_of("textgan_mmd", "swap")
+    (d,), tokens = weights(swap, "discriminator"), batch["tokens"]
+    swapped = swap_two_words(tokens, swap.noise().uniform("places", tokens, 2))
+    cnn = reference.inside(d, "discriminator_cnn")
+    real, fake = (
+        reference.is_real(d, reference.pooled_tokens(cnn, rows)) for rows in (tokens, swapped)
+    )
+    expected = -np.log(real).mean() - np.log(1 - fake).mean()
+    assert float(swap.train_step(batch)["loss"]) == pytest.approx(expected, rel=1e-5)
 
-    def reward(tokens):
-        return ops.cast(ops.any(ops.equal(tokens, wanted), axis=1), "float32")
 
-    def mean_reward():
-        tokens = Writer(generator).write(
-            np.zeros((500, 1), "f4"), Rule(temperature=1), stream(0, "")
+def test_the_highway_discriminators_loss():
+    objective, _, batch = objective_of("seqgan", "discriminator", discriminator_dropout=0.0)
+    (d,) = weights(objective, "discriminator")
+
+    def is_real(tokens):
+        features = np.maximum(
+            reference.pooled_tokens(reference.inside(d, "discriminator_cnn"), tokens), 0
         )
-        return np.mean(reward(tokens))
+        gate, change = np.split(reference.affine(d, "highway", features), 2, axis=1)
+        highway = expit(gate) * np.maximum(change, 0) + (1 - expit(gate)) * features
+        return expit(reference.affine(d, "logit", highway))
 
-    objective = PolicyGradient(config, networks)
-    objective.reward = reward
-    before, first_bias = mean_reward(), generator.word_bias.numpy()
-    objective.compile(keras.optimizers.Adam(0.03))
-    objective.fit(objective.batches(corpus.train), steps_per_epoch=1, shuffle=False, verbose=0)
-    lagged = 0.8 * first_bias + 0.2 * generator.word_bias.numpy()
-    np.testing.assert_allclose(objective.rollout_policy.word_bias.numpy(), lagged, atol=1e-6)
-    objective.fit(objective.batches(corpus.train, 1), steps_per_epoch=40, shuffle=False, verbose=0)
-    assert before < 0.4 and mean_reward() > 0.9
+    fake = sample(objective.networks, batch, objective.noise(), "fake")[1]
+    expected = -np.log(is_real(batch["tokens"])).mean() - np.log(1 - is_real(fake)).mean()
+    assert float(objective.train_step(batch)["loss"]) == pytest.approx(expected, rel=1e-5)
 
 
-def test_the_game_takes_batches_of_a_fixed_size():
-    import tensorflow as tf
+def test_the_control_loss():
+    control, _, batch = objective_of("controlled_vae", "control", 0.0)
+    g, e, c = weights(control, "generator", "encoder", "classifier")
+    tokens, noise = batch["tokens"].numpy(), control.noise()
 
-    objective, _, batch = objective_of("textgan_mmd", "game", batch_size=48)
-    generator = objective.networks["generator"]
-    generator.word_bias.assign(0.4 * (np.arange(generator.word_bias.shape[0]) == END))
-    history = objective.fit(tf.data.Dataset.from_tensors((batch,)), shuffle=False, verbose=0)
-    assert 1 <= history.history["length"][0] < generator.width - 1
+    def head(w, layer, sentences):
+        features = [
+            reference.pooled_tokens(reference.inside(w, layer), [row])[0] for row in sentences
+        ]
+        return reference.affine(w, "head", np.tanh(features))
+
+    mean, log_variance = np.split(head(e, "encoder", tokens), 2, axis=1)
+    own = np.hstack(
+        [mean + np.exp(log_variance / 2) * noise.normal("latent", mean), batch["labels"]]
+    )
+    nll = -np.mean([reference.log_probability(g, *pair) for pair in zip(own, tokens, strict=True)])
+    codes = control.prior(noise.uniform("prior", tokens, control.prior.noise_size)).numpy()
+    codes[1::2, :8] = mean[1::2]
+    written = [
+        reference.soft_sentence(g, z, 1e9, tokens.shape[1], (PAD, UNKNOWN)).argmax(1) for z in codes
+    ]
+    attribute = -np.sum(
+        codes[:, 8:] * log_softmax(head(c, "classifier_features", written), 1), 1
+    ).mean()
+    kept = np.square(head(e, "encoder", written)[:, :8] - codes[:, :8]).sum(axis=1).mean()
+    expected = nll + 5 * attribute + 0.1 * kept
+    assert float(control.train_step(batch)["loss"]) == pytest.approx(expected, rel=1e-4)
+
+
+def test_the_steering_losses():
+    prior, rng = SteeredPrior(GaussianPrior(3), 4, precision="float32"), np.random.default_rng(0)
+    prior.step.kernel.assign(rng.normal(size=(4, 3)))
+    steering = Steering(prior, Critic(3, 4), LSTMDecoder(6, 4, 3, 4, 4), distance_weight=0.3)
+    steering.compile(keras.optimizers.SGD(0.0))
+    a, c = weights(steering, "prior", "critic")
+
+    def critic(z):
+        for layer in ("first", "second"):
+            z = reference.affine(c, layer, z)
+            z = z * expit(z)
+        return expit(reference.affine(c, "logit", z))[:, 0]
+
+    drawn, rewards = rng.normal(size=(5, 3)), rng.random(10)
+    step = reference.affine(a, "step", np.tanh(reference.affine(a, "hidden", drawn)))
+    tried = np.concatenate([drawn, drawn + step])
+    logs = steering.learn(ops.array(tried, "float32"), ops.array(rewards, "float32"))
+    judged = critic(tried)
+    expected = -np.mean(rewards * np.log(judged) + (1 - rewards) * np.log(1 - judged))
+    assert float(logs["critic_loss"]) == pytest.approx(expected, rel=1e-5)
+    expected = -np.log(judged[5:]).mean() + 0.3 * np.square(step).sum(axis=1).mean() / 2
+    assert float(logs["loss"]) == pytest.approx(expected, rel=1e-5)
+
+
+def test_the_policy_step_is_the_gradient_of_the_expected_reward_by_enumeration():
+    generator = LSTMDecoder(5, 3, 1, 4, 4, precision="float32")
+    objective = PolicyGradient({"generator": generator, "prior": NoPrior(1)}, clip_norm=1e9)
+    objective.compile(keras.optimizers.SGD(1.0))
+    before, rng = reference.weights_of(generator), np.random.default_rng(0)
+    every = np.array([s + (0,) * (3 - len(s)) for s in reference.all_sentences((2, 3, 4), 3)], "i4")
+    rewards = rng.normal(size=len(every))
+
+    def probabilities(w):
+        return np.exp([reference.log_probability(w, np.zeros(1), row) for row in every])
+
+    odds = probabilities(before)
+    shares = (every[:, None, :, None] == every[None, :, :, None]).cumprod(axis=2)[..., 0] * odds[
+        :, None
+    ]
+    values = (shares * rewards[:, None]).sum(axis=1) / shares.sum(axis=1) * (every > 0)
+    rows = np.repeat(np.arange(len(every)), np.round(odds * 20_000).astype(int))  # a perfect sample
+    objective.reinforce(np.zeros((len(rows), 1), "f4"), every[rows], values[rows].astype("f4"))
+
+    after = reference.weights_of(generator)
+    steps = {key: after[key] - before[key] for key in before}
+    reference.assert_gradients(steps, lambda w: probabilities(w) @ rewards, before, rel=1e-2)
+    for key, lagged in reference.weights_of(objective.rollout_policy).items():
+        np.testing.assert_allclose(lagged, 0.8 * before[key] + 0.2 * after[key], atol=1e-6)
+
+
+def test_a_word_pays_the_log_ratio_of_the_rest_of_its_sentence():
+    _, corpus, networks = small_setup("lm", toy_sentences(5))
+    objective, generator = RewardPolicy(networks), networks["generator"]
+    before, tokens = reference.weights_of(generator), corpus.train.chunks(5)[0]["tokens"]
+    generator.projection.kernel.assign(generator.projection.kernel * 1.5)
+    after = reference.weights_of(generator)
+
+    def log_ratio(words):
+        new, old = (
+            reference.log_probability(w, np.zeros(1), words, (PAD, UNKNOWN))
+            for w in (after, before)
+        )
+        return new - old
+
+    exact = [[log_ratio(row) - log_ratio(row[:at]) for at in range(len(row))] for row in tokens]
+    np.testing.assert_allclose(objective.costs(np.zeros((5, 1), "f4"), tokens), exact, atol=1e-4)

@@ -58,14 +58,25 @@ def test_two_columns_of_a_table(tmp_path):
     assert pairs_in(load_corpus(Sources([table]), config)) == [("a", "x"), ("c", "y")]
 
 
+def test_files_are_paired_by_their_names(tmp_path):
+    for name in ("news.en", "chat.en", "news.de", "chat.de"):
+        (tmp_path / name).write_text(name.replace(".", " "))
+    inputs, targets = (
+        [tmp_path / name for name in side.split()]
+        for side in ("news.en chat.en", "chat.de news.de")
+    )
+    corpus = load_corpus(Sources(inputs, target_data=targets), registry.find("seq2seq").configure())
+    assert pairs_in(corpus) == [("news en", "news de"), ("chat en", "chat de")]
+
+
 def test_an_input_is_never_on_both_sides_of_the_split(tmp_path):
     inputs = toy_pairs(1000)[0] * 2
     answers = [f"answer {number}" for number in range(2000)]
     splits = corpus_of(tmp_path, "\n".join(inputs), "\n".join(answers)).splits
     train, valid, test = (set(examples.keys.tolist()) for examples in splits.values())
     assert valid and test and not train & (valid | test)
-    numbers = [int(line.split()[1]) for line in splits["test"].pairs.references]
-    held_out = [" ".join(tokens[:-1]) + "." for tokens in splits["test"].pairs.inputs.sentences()]
+    numbers = [int(line.split()[1]) for line in splits["test"].text.lines()]
+    held_out = splits["test"].inputs.lines()
     assert held_out == [inputs[number] for number in numbers]
 
 

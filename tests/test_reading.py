@@ -4,27 +4,40 @@ import gzip
 import io
 import json
 import lzma
+import os
+import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from textgan_tf import UserError
 from textgan_tf.config import TextSettings
-from textgan_tf.data import cache
-from textgan_tf.data.io import files, read
+from textgan_tf.data.examples import read_text
+from textgan_tf.data.io import files
+from textgan_tf.data.io.inputs import as_sources
 from textgan_tf.data.io.prose import split_sentences
-from textgan_tf.data.io.read import read_sentences
+from textgan_tf.data.io.read import SourceReader
+from textgan_tf.data.tokenizers.scoring import ScoreTokenizer
 
-CLEAN = [["café", "au", "lait", ",", "please", "."], ['"', "no", '"', ";", "he", "said"], ["na"]]
+CLEAN = ["Café au lait, please.", '"No"; he said', "NA"]
 TABLE = 'id,text\n1,"Café au lait, please."\n2,"""No""; he said"\n3,NA\n'
 LINES = 'Café au lait, please.\n"No"; he said\nNA\n'
+RECORDS = [{"id": number, "text": line} for number, line in enumerate([*CLEAN, float("nan")])]
+
+
+def read(given, **settings):
+    reader = SourceReader(TextSettings(**settings))
+    lines = read_text(given, reader).lines()
+    reader.finish()
+    return list(filter(None, lines))
 
 
 def read_file(folder, name, content, **settings):
     (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_sentences(folder / name, TextSettings(**settings)).sentences()
+    return read(folder / name, **settings)
 
 
 @pytest.mark.parametrize(
@@ -48,6 +61,16 @@ def read_file(folder, name, content, **settings):
         ("bare.csv", 'text\nCafé au lait, please.\n"""No""; he said"\nNA\n'),
         ("titled.csv", "Text\n\n" + TABLE),
         ("a.tsv", 'id\ttext\n1\tCafé au lait, please.\n2\t"""No""; he said"\n3\tNA\n'),
+        ("bare.tsv", 'id\ttext\n1\tCafé au lait, please.\n2\t"No"; he said\n3\tNA\n'),
+        ("headless.csv", LINES),
+        ("export.csv", "My export\n\nReview\n" + LINES),
+        ("indexed.csv", TABLE.replace("id,text", ",0")),
+        ("named.csv", "Review\n" + LINES),
+        ("table.txt", TABLE),
+        ("array.json", json.dumps(RECORDS)),
+        ("pretty.json", "\n" + json.dumps(RECORDS, indent=2)),
+        ("strings.json", json.dumps(CLEAN)),
+        ("records.txt", "\n".join(map(json.dumps, RECORDS))),
         (
             "a.jsonl",
             "\n\n".join(json.dumps({"Text": line}) for line in [*LINES.splitlines(), None]),
@@ -68,7 +91,7 @@ def test_any_cells_read_as_the_same_list_would(tmp_path_factory, cells, separato
     folder, cells, table = tmp_path_factory.mktemp("any"), ["first one", *cells], io.StringIO()
     csv.writer(table, delimiter=separator).writerows([["n", "body"], *enumerate(cells)])
     records = "".join(json.dumps({"body": cell}, ensure_ascii=False) + "\n" for cell in cells)
-    expected = read_sentences(cells, TextSettings()).sentences()
+    expected = read([*cells, "last one"])[:-1]
     assert read_file(folder, "a.csv", table.getvalue(), column="body") == expected
     assert read_file(folder, "a.jsonl", records, column="body") == expected
 
@@ -95,6 +118,21 @@ def test_any_cells_read_as_the_same_list_would(tmp_path_factory, cells, separato
         ("a.jsonl", '{"text": "a"}\n{"text": \n', {}, "line 2: expected one JSON object"),
         ("a.jsonl", '{"title": "a", "abstract": "b"}\n', {}, "'title', 'abstract'"),
         ("a.gz", gzip.compress(LINES.encode(), mtime=0)[:-9], {}, "cannot read"),
+        ("a.csv", "id,message\n1,hello there\n2,text\n3,good day\n", {}, "'id', 'message'"),
+        ("a.csv", "who,message\nbo,hello there\n\nal,text\ncy,hi\n", {}, "'who', 'message'"),
+        ("a.csv", "hello there\ntext\ngood day\n", {}, "line 2: 'text' may be a header"),
+        ("a.csv", "1,hello there\n2,good day\n", {}, "2 and no header.*by number"),
+        ("a.csv", TABLE, {"column": "3"}, "no column named 3"),
+        ("a.csv", TABLE, {"column": "0"}, "no column named 0"),
+        ("a.txt", LINES, {"column": "body"}, "a.txt is plain text"),
+        ("a.txt", TABLE, {"column": "body"}, "no column named body"),
+        ("a.json", '[{"text": "a"},\n{"text"]', {}, "not valid JSON.*line 2"),
+        (
+            "a.jsonl",
+            '{"mood": "good"}\n{"text": "a", "mood": "bad"}\n',
+            {},
+            "line 2: its keys differ",
+        ),
         ("a.xlsx", "PK", {}, "save it as"),
     ],
 )
@@ -120,50 +158,107 @@ def test_limits_stop_a_long_line_a_bomb_and_a_huge_file(tmp_path, monkeypatch):
             read_file(tmp_path, name, pack(b"a b\n" * 1000))
 
 
-def test_a_folder_of_wrapped_prose_and_abstracts(tmp_path):
+@pytest.mark.parametrize(
+    ("name", "content", "column", "expected"),
+    [
+        ("a.csv", "id,message\n1,hello there\n2,text\n", "message", ["hello there", "text"]),
+        ("a.csv", "id,message\n1,hello there\n2,text\n", 2, ["hello there", "text"]),
+        ("a.csv", "Nr;Inhalt\n1;hallo\n2;gut\n", 2, ["hallo", "gut"]),
+        ("a.csv", "1,hello there\n2,good day\n", 2, ["hello there", "good day"]),
+        ("a.csv", "1,hello there\n2,good day\n", 1, ["1", "2"]),
+        ("a.csv", "id,2020\n1,a year\n", "2020", ["a year"]),
+        ("a.csv", "text\na photo, text, or call\ntext\n", None, ["a photo, text, or call", "text"]),
+        ("a.csv", "text\nphoto,text,call\na\nb\n", None, ["photo,text,call", "a", "b"]),
+        ("a.csv", "message\nhello there\ntext\n", None, ["hello there", "text"]),
+        ("a.csv", "hello there\ntext\n", 1, ["hello there", "text"]),
+        ("a.csv", "Well, yes\nOh, no\n", None, ["Well, yes", "Oh, no"]),
+        ("a.csv", "ann\nbo\n", None, ["ann", "bo"]),
+        ("a.tsv", 'id\ttext\n1\t"Go\n2\ton\n3\tnow"\n', None, ['"Go', "on", 'now"']),
+        ("a.tsv", 'id\ttext\n1\t"Go\non"\n', None, ["Go on"]),
+        ("a.tsv", 'text\n"Hello," she said.\n"Go"\n', None, ['"Hello," she said.', '"Go"']),
+        ("spam", "ham\tOk\nspam\tWin it now\nham\tSee you\n", 2, ["Ok", "Win it now", "See you"]),
+        ("a.txt", "id,body\n1,hello there\n", "body", ["hello there"]),
+        ("a.txt", "text\nhello, text\n", None, ["text", "hello, text"]),
+        ("a.jsonl", '[1, "a"]\n[2, "b"]\n', 2, ["a", "b"]),
+    ],
+)
+def test_the_right_cells_are_read(tmp_path, name, content, column, expected):
+    assert read_file(tmp_path, name, content, column=column) == expected
+
+
+def test_a_pipe_is_read_by_its_content_and_only_once(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(TABLE.encode())))
+    (stdin,) = as_sources("-")
+    assert read(stdin, column="text") == read([stdin], column=2) == CLEAN
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_text, args=[LINES, "utf-8"], daemon=True).start()
+    assert read(str(pipe)) == CLEAN
+
+
+def test_a_data_frame_is_a_table():
+    frame = pd.DataFrame(RECORDS)
+    assert read(frame) == read(frame, column=2) == read(frame["text"].dropna()) == CLEAN
+    with pytest.raises(UserError, match="the DataFrame has no column named.*'id', 'body'"):
+        read(frame.rename(columns={"text": "body"}))
+    with pytest.raises(UserError, match="item 3 is nan"):
+        read(frame["text"])
+
+
+@pytest.mark.parametrize("given", [5, {"text": ["a"]}, b"a.txt", [["a"]], ["a", None]])
+def test_what_is_no_text_is_refused(given):
+    with pytest.raises(UserError, match="data must"):
+        read(given)
+
+
+@pytest.mark.parametrize("second", ["b.tx", "b", "my other.txt", "data/b"])
+def test_a_mistyped_path_is_not_a_sentence(second, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(UserError, match="a.txt does not exist"):
+        read(["a.txt", "b.tx"])
+    (tmp_path / "a.txt").write_text("hello")
+    with pytest.raises(UserError, match=f"{second} does not exist"):
+        read(["a.txt", second])
+    assert read(["a.txt", "is a good name"]) == ["a.txt", "is a good name"]
+
+
+def test_a_folder_of_wrapped_prose_and_abstracts(tmp_path, capsys):
     (tmp_path / "deep").mkdir()
     (tmp_path / "a.txt").write_text('CHAPTER\n\nMr. Lee ran\nhome. "Why?" she asked.\n')
     (tmp_path / "deep/b.jsonl").write_text('{"abstract": "We use e.g. Adam.\\nIt works."}\n')
+    (tmp_path / "e.rst").write_text("One more.")
+    (tmp_path / "notes").write_text("The last.")
     (tmp_path / "cover.png").write_bytes(b"\x89PNG")
     (tmp_path / "._a.txt").write_bytes(b"\0")
-    text = read_sentences(
-        tmp_path, TextSettings(split_sentences=True, column="abstract", tokens="space")
-    )
-    expected = [
-        "chapter",
-        "mr. lee ran home.",
-        '"why?" she asked.',
-        "we use e.g. adam.",
-        "it works.",
+    assert read(tmp_path, split_sentences=True, column="abstract") == [
+        "CHAPTER",
+        "Mr. Lee ran home.",
+        '"Why?" she asked.',
+        "We use e.g. Adam.",
+        "It works.",
+        "One more.",
+        "The last.",
     ]
-    assert [" ".join(words) for words in text.sentences()] == expected
+    assert "skipped 1 files of other kinds (.png)" in capsys.readouterr().err
 
 
-def test_sentences_split_in_other_scripts():
-    assert split_sentences("你好。「再见！」好") == ["你好。", "「再见！」", "好"]
-    assert split_sentences("Да, 3.5 раза. Нет! J. K. Smith") == [
-        "Да, 3.5 раза.",
-        "Нет!",
-        "J. K. Smith",
-    ]
-
-
-def test_the_cache_is_used_and_follows_the_file(tmp_path, monkeypatch):
-    monkeypatch.setenv("TEXTGAN_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(cache, "SMALLEST_BYTES", 0)
-    assert read_file(tmp_path, "a.txt", LINES) == CLEAN
-    (entry,) = (tmp_path / "cache").iterdir()
-    assert entry.parent.stat().st_mode & 0o077 == 0
-    with monkeypatch.context() as patch:
-        patch.delattr(read, "read_records")
-        assert read_sentences(tmp_path / "a.txt", TextSettings()).sentences() == CLEAN
-    entry.write_bytes(entry.read_bytes()[:-30])
-    assert read_sentences(tmp_path / "a.txt", TextSettings()).sentences() == CLEAN
-    assert read_sentences(tmp_path / "a.txt", TextSettings(keep_case=True)).sentences() != CLEAN
-    assert read_file(tmp_path, "a.txt", "other\n") == [["other"]]
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["it rained.", "we left.", "why?", "no idea."],
+        ["Это книга А. С. Петрова.", "Да, 3.5 раза!"],
+        ["Il a dit « Oui. »", "Puis il est parti."],
+        ["Er sagte: „Ja.“", "Dann ging er."],
+        ["J. K. Smith came.", "Dr. Lee left."],
+        ["你好。", "再见！"],
+    ],
+)
+def test_prose_is_cut_between_its_sentences(sentences):
+    assert split_sentences(" ".join(sentences)) == sentences
 
 
 def test_hashes_depend_on_the_tokens_and_their_order_alone():
-    first = read_sentences(["a b", "b a", "a  B", "a b a"], TextSettings()).hashes
-    assert len(np.unique(first)) == 3 and first[0] == first[2]
-    assert read_sentences(["z z", "a b"], TextSettings()).hashes[1] == first[0]
+    def hashes(lines):
+        return ScoreTokenizer()(read_text(lines, SourceReader(TextSettings()))).hashes
+
+    first = hashes(["a b", "b a", "a  B", "a b a"])
+    assert len(np.unique(first)) == 3 and first[0] == first[2] == hashes(["z z", "a b"])[1]

@@ -26,21 +26,24 @@ class Page(HTMLParser):
         self.texts.append(data)
 
 
-def test_a_hostile_sentence_stays_text_in_every_output(tmp_path):
-    model = textgan_tf.train(
-        "ae", [HOSTILE] * 9, preset="tiny", tokens="space", out=tmp_path / "run"
-    )
-    textgan_tf.evaluate(model, references=[HOSTILE], n=20, out=tmp_path)
+def test_a_hostile_sentence_stays_text_in_every_output(trained, tmp_path, monkeypatch):
+    model = trained("textgan_mmd")
+    monkeypatch.setattr(model, "generate", lambda n, **_: [HOSTILE] * n)
+    monkeypatch.setattr(model, "interpolate", lambda **_: [HOSTILE])
+    textgan_tf.evaluate(model, n=20, out=tmp_path)
     markdown = MarkdownIt("commonmark").enable("table").render((tmp_path / "report.md").read_text())
     for page in (Page((tmp_path / "report.html").read_text()), Page(markdown)):
         assert HOSTILE in page.texts and not page.tags & {"script", "a", "em"}
-    assert ["ae", f"'{HOSTILE}"] in csv.reader((tmp_path / "samples.csv").read_text().splitlines())
+    assert ["textgan_mmd", f"'{HOSTILE}"] in csv.reader(
+        (tmp_path / "samples.csv").read_text().splitlines()
+    )
     latex = (tmp_path / "report.tex").read_text()
     assert r"\textbackslash{}input\{x\} 50\% a\_b" in latex and r"\input" not in latex
-    assert HOSTILE in json.loads((tmp_path / "report.json").read_text())["samples"]["ae"]
+    assert HOSTILE in json.loads((tmp_path / "report.json").read_text())["samples"]["textgan_mmd"]
 
 
-def test_table1_has_nine_rows_carries_on_and_retrains_nothing(tmp_path, capsys):
+def test_table1_has_nine_rows_carries_on_and_retrains_nothing(tmp_path, capsys, monkeypatch, eager):
+    monkeypatch.setattr("textgan_tf.evaluation.table1.SAMPLES", 400)
     data, out = tmp_path / "toy.txt", tmp_path / "table"
     data.write_text("\n".join(toy_sentences(400)))
     arguments = [
@@ -48,7 +51,7 @@ def test_table1_has_nine_rows_carries_on_and_retrains_nothing(tmp_path, capsys):
         "--preset",
         "tiny",
         "--steps",
-        "2",
+        "1",
         "--data",
         str(data),
         "--out",
@@ -84,6 +87,6 @@ def test_table1_has_nine_rows_carries_on_and_retrains_nothing(tmp_path, capsys):
     assert run("evaluate", arguments) == 0
     second = capsys.readouterr()
     assert second.out == first.out
-    assert second.err.count("plan:") == 1 and "resuming vae at step 2" in second.err
+    assert second.err.count("plan:") == 1 and "resuming vae at step 1" in second.err
     with pytest.raises(UserError, match="other --steps"):
         textgan_tf.table1(out, "tiny", data=data, steps=3)

@@ -1,6 +1,5 @@
 import json
 import pickle
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -10,28 +9,11 @@ from support import saved_arrays, toy_sentences
 import textgan_tf
 from textgan_tf import UserError
 
-FORMAT_1 = Path(__file__).parent / "fixtures" / "format1"
 
-
-def test_a_format_1_folder_opens_whole(tmp_path):
-    folder = shutil.copytree(FORMAT_1, tmp_path / "run")
-    expected = (folder / "samples.txt").read_text().splitlines()[:20]
-    assert textgan_tf.load(folder).generate(20) == expected
-    further = textgan_tf.train(
-        resume=folder, data=(folder / "corpus.txt").read_text().splitlines(), steps=22
-    )
-    assert further.stages["game"]["step"] == 22
-
-
-@pytest.mark.parametrize("kind", ["pairs", "clusters", "steered"])
-def test_format_1_folders_of_the_wider_zoo_open(kind):
-    folder = FORMAT_1.with_name(f"format1_{kind}")
-    model, expected = textgan_tf.load(folder), (folder / "samples.txt").read_text().splitlines()
-    written = model.rewrite(toy_sentences(20)) if kind == "pairs" else model.generate(20)
-    assert written == expected[:20]
-
-
-def test_a_moved_folder_works_without_its_corpus_and_holds_no_copy_of_it(tmp_path):
+def test_a_moved_folder_works_without_its_corpus_and_holds_no_copy_of_it(
+    tmp_path, monkeypatch, eager
+):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
     corpus, lines = tmp_path / "corpus.txt", toy_sentences(400)
     corpus.write_text("\n".join(lines))
     expected = textgan_tf.train(
@@ -43,6 +25,7 @@ def test_a_moved_folder_works_without_its_corpus_and_holds_no_copy_of_it(tmp_pat
     assert model.generate() == expected and model.is_copied(lines).mean() > 0.8
     everything = b"".join(path.read_bytes() for path in moved.iterdir())
     assert not [line for line in lines if line.encode() in everything]
+    assert list(tmp_path.iterdir()) == [moved]
     with pytest.raises(UserError, match="--references"):
         textgan_tf.evaluate(moved)
     assert textgan_tf.evaluate(moved, references=lines, n=50)["perplexity"] > 1
@@ -63,14 +46,14 @@ def link_outside(folder):
 
 def reshape_a_weight(folder):
     with np.load(folder / "weights.npz") as archive:
-        arrays = dict(archive) | {"generator/generator/table": np.zeros((2, 2), "f4")}
+        arrays = dict(archive) | {"generator/embedding/embeddings": np.zeros((2, 2), "f4")}
     np.savez(folder / "weights.npz", **arrays)
 
 
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda f: edit_config(f, format=2), "newer.*upgrade"),
+        (lambda f: edit_config(f, format=3), "newer.*upgrade"),
         (lambda f: edit_config(f, model="os.system"), "edited"),
         (
             lambda f: edit_bytes(f / "vocabulary.json", lambda b: b.replace(b"cat", b"cow")),

@@ -11,10 +11,10 @@ import textgan_tf
 from textgan_tf import UserError, backend
 from textgan_tf.cli.main import run
 from textgan_tf.data import END, PAD, UNKNOWN
-from textgan_tf.decoding.rule import Rule
-from textgan_tf.decoding.sampling import SAMPLE, mix_in_samples, write
-from textgan_tf.decoding.writer import Writer
-from textgan_tf.losses.likelihood import word_losses
+from textgan_tf.decoding.config import DecodingConfig
+from textgan_tf.decoding.sampler import Sampler
+from textgan_tf.decoding.sampling import mix_in_samples, write
+from textgan_tf.runs.weights import named_variables, snapshot
 
 INPUTS, ANSWERS = toy_pairs(3000)
 HELD_OUT = toy_pairs(100, seed=5)
@@ -23,52 +23,46 @@ HELD_OUT = toy_pairs(100, seed=5)
 @pytest.fixture(scope="module")
 def untrained():
     _, corpus, networks = small_setup("seq2seq")
-    return networks["reader"], networks["generator"], corpus.train.chunks(20)[0]
+    return networks["reader"], networks["generator"], corpus.train.chunks(6)[0]
 
 
-def trained(folder, inputs=INPUTS, answers=ANSWERS, **settings):
+def train(folder, inputs=INPUTS, answers=ANSWERS, **settings):
     settings = {"preset": "tiny", "train_steps": 200} | settings
     return textgan_tf.train("seq2seq", inputs, target_data=answers, out=folder, **settings)
 
 
 @pytest.fixture(scope="module")
-def model(tmp_path_factory):
-    return trained(tmp_path_factory.mktemp("forward"))
+def model(trained):
+    return trained("seq2seq")
 
 
 def test_the_loss_and_its_gradient_are_those_of_the_equations(untrained):
     reader, generator, batch = untrained
-    variables = reader.trainable_variables + generator.trainable_variables
+    networks = {"r": reader, "g": generator}
+    variables = named_variables(networks)
 
     def loss():
-        total = ops.sum(word_losses(generator.cell(), reader(batch["inputs"]), batch["tokens"]))
+        total = ops.sum(
+            generator.prepared().negative_log_likelihood(reader(batch["inputs"]), batch["tokens"])
+        )
         return total, total
 
-    value, gradients = backend.value_and_grad(loss, variables)
-    weights = [reference.weights_of(network) for network in (reader, generator)]
-
-    def exact(r, g):
+    def exact(w):
+        r, g = (reference.inside(w, name) for name in networks)
         pairs = zip(batch["inputs"], batch["tokens"], strict=True)
         return -sum(reference.attended(g, reference.both_ways(r, x), y)[0] for x, y in pairs)
 
-    assert float(value) == pytest.approx(exact(*weights), rel=1e-5)
-    rng = np.random.default_rng(0)
-    for place, (variable, gradient) in enumerate(zip(variables, gradients, strict=True)):
-        side, name = int(place >= len(reader.trainable_variables)), variable.name
-
-        def moved(array, side=side, name=name):
-            return exact(*(w | {name: array} if at == side else w for at, w in enumerate(weights)))
-
-        direction = rng.normal(size=variable.shape)
-        expected = reference.slope(moved, weights[side][name], direction)
-        assert np.sum(gradient * direction) == pytest.approx(expected, rel=2e-3, abs=1e-3), name
+    value, gradients = backend.value_and_grad(loss, variables.values())
+    weights = {key: array.astype("f8") for key, array in snapshot(variables).items()}
+    assert float(value) == pytest.approx(exact(weights), rel=1e-5)
+    reference.assert_gradients(dict(zip(variables, gradients, strict=True)), exact, weights)
 
 
 def test_beams_carry_their_own_input(untrained):
     reader, generator, batch = untrained
     inputs = batch["inputs"][:4]
-    tokens, scores = Writer(generator).search(
-        reader(inputs).numpy(), Rule(beam=3, length_penalty=0)
+    tokens, scores = Sampler(generator).search(
+        reader(inputs).numpy(), DecodingConfig(beam=3, length_penalty=0)
     )
     r, g = reference.weights_of(reader), reference.weights_of(generator)
     exact = [
@@ -80,11 +74,11 @@ def test_beams_carry_their_own_input(untrained):
 
 def test_scheduled_sampling_runs_from_teacher_forcing_to_free_sampling(untrained):
     reader, generator, batch = untrained
-    cell, codes, tokens = generator.cell(), reader(batch["inputs"]), batch["tokens"]
+    decoder, codes, tokens = generator.prepared(), reader(batch["inputs"]), batch["tokens"]
     uniforms = np.random.default_rng(0).random(tokens.shape, "f4")
-    none, every = (mix_in_samples(cell, codes, tokens, uniforms < p, uniforms) for p in (0, 1))
+    none, every = (mix_in_samples(decoder, codes, tokens, uniforms < p, uniforms) for p in (0, 1))
     np.testing.assert_array_equal(none, tokens)
-    sampled = write(cell, codes, SAMPLE, uniforms).numpy()
+    sampled = write(decoder, codes, uniforms).numpy()
     same_so_far = (tokens != PAD) & (sampled != PAD)
     # `write` alone may not end at once, which can shift its first word.
     assert np.mean((every.numpy() == sampled)[same_so_far]) > 0.6
@@ -110,7 +104,7 @@ def test_it_translates_new_sentences_and_looks_at_the_right_words(model):
     "settings", [{"encoder": "cnn", "scheduled_sampling": 0.3}, {"attention": False}]
 )
 def test_the_other_forms_learn_too(settings, tmp_path):
-    other = trained(tmp_path, **settings)
+    other = train(tmp_path, **settings)
     scores = textgan_tf.evaluate(other, input=HELD_OUT[0], references=HELD_OUT[1])
     assert scores["sacrebleu"] > 60
 
@@ -119,11 +113,23 @@ def test_a_reverse_model_overrules_the_dull_answer(tmp_path):
     topics = ["cats", "dogs", "tea", "rain"]
     inputs = [f"do you like {topic}" for topic in topics] * 30
     answers = ["no idea"] * 80 + [f"{topic} yes" for topic in topics] * 10
-    forward = trained(tmp_path / "a", inputs, answers, train_steps=80)
-    reverse = trained(tmp_path / "b", answers, inputs, train_steps=80)
+    forward = train(tmp_path / "a", inputs, answers, train_steps=80)
+    reverse = train(tmp_path / "b", answers, inputs, train_steps=80)
     assert forward.rewrite(inputs[:4], beam=3) == ["no idea"] * 4
     assert forward.rewrite(inputs[:4], beam=3, reverse=reverse, reverse_weight=0) == ["no idea"] * 4
     assert forward.rewrite(inputs[:4], beam=3, reverse=reverse, reverse_weight=0.8) == answers[-4:]
+    beams = ["no idea", "cats yes", "dogs yes"]
+    ahead = forward.log_probability([inputs[0]] * 3, beams) / 3
+    back = reverse.log_probability(beams, [inputs[0]] * 3) / 5
+    tie = (ahead[0] - ahead[1]) / (ahead[0] - ahead[1] + back[1] - back[0])
+    for weight, expected in ((0.9 * tie, "no idea"), (1.1 * tie, "cats yes")):
+        assert forward.rewrite(inputs[0], beam=3, reverse=reverse, reverse_weight=weight) == [
+            expected
+        ]
+    assert (
+        forward.log_probability(inputs[0], "zxq") < -15
+        and not (tmp_path / "a/samples.txt").read_text()
+    )
     with pytest.raises(UserError, match="swapped"):
         forward.rewrite(inputs[:4], beam=3, reverse=forward)
 
@@ -149,7 +155,7 @@ def test_the_commands(model, tmp_path, capsys):
 
     for flags, message in (
         ([], "--input FILE"),
-        (["--interpolate"], "no meaning space"),
+        (["--interpolate"], "no latent space"),
         (["--input", str(given), "-n", "3"], "does not go with --input"),
         (["--input", str(given), "--reverse", folder], "needs --beam"),
         (["--reverse", folder], "needs --input"),

@@ -1,21 +1,16 @@
 """The contract that every model keeps."""
 
-import statistics
-
 import numpy as np
 import pytest
-from support import metrics_rows, saved_arrays, toy_sentences
+from support import TINY, metrics_rows, saved_arrays, toy_pairs, toy_sentences
 
 import textgan_tf
-from textgan_tf import TextGANError, UserError
+from textgan_tf import UserError
+from textgan_tf.cli.main import run
 from textgan_tf.config import PRESETS, registry
-from textgan_tf.data.batches import Dataset
-from textgan_tf.data.corpus import load_corpus
-from textgan_tf.data.sources import Sources
-from textgan_tf.objectives.likelihood import sentence_losses
 
 MODELS = textgan_tf.list_models()
-SENTENCE = "the quick fox naps, again."
+SENTENCE = "The quick fox naps, again."
 
 
 @pytest.fixture(scope="module")
@@ -26,118 +21,146 @@ def share(tmp_path_factory):
 @pytest.mark.parametrize("name", MODELS)
 def test_every_preset_is_valid(name):
     recipe = registry.find(name)
-    assert all(recipe.stages(recipe.configure(preset)) for preset in PRESETS)
+    names = [[stage.name for stage in recipe.stages(recipe.configure(p))] for p in PRESETS]
+    assert names[0] and all(each == names[0] for each in names)
 
 
-def repeated(name, folder, share):
-    """What the model needs, made of one sentence: six words, and too few lines to split."""
-    needs, data = registry.find(name).needs, [SENTENCE] * 80
-    if needs == "pairs":
-        return {"data": ["say it"] * 80, "target_data": data}
-    if needs == "labels":
-        (folder / "one.csv").write_text("text,kind\n" + f'"{SENTENCE}",a\n"{SENTENCE}",b\n' * 40)
-        return {"data": folder / "one.csv", "label_column": "kind"}
-    if needs == "base":
-        textgan_tf.train("textgan_mmd", data, preset="tiny", out=folder / "base", share=share)
-        return {"data": data, "base": folder / "base", "reward": lambda lines: [1] * len(lines)}
-    return {"data": data}
-
-
+@pytest.mark.slow
+@pytest.mark.parametrize("preset", PRESETS)
 @pytest.mark.parametrize("name", MODELS)
-def test_one_sentence_is_learned_survives_training_and_reloads(name, tmp_path, share):
-    settings = repeated(name, tmp_path, share) | {"preset": "tiny", "share": share}
-    model = textgan_tf.train(name, out=tmp_path / "run", **settings)
-    loaded = textgan_tf.load(tmp_path / "run")
-    assert {row["stage"] for row in metrics_rows(tmp_path / "run")} == set(loaded.stages)
-    if "target_data" in settings:
-        assert model.rewrite("say it") == loaded.rewrite("say it", beam=3) == [SENTENCE]
-        return
-    sentences = model.generate(100, seed=3)
-    assert loaded.generate(100, seed=3) == sentences
-    if name == "ae":  # its prior lies mostly where it never trained
-        assert (
-            model.decode(model.encode(SENTENCE, refine=False))
-            == [statistics.mode(sentences)]
-            == [SENTENCE]
-        )
-        return
-    assert sentences.count(SENTENCE) >= 90
-    with pytest.raises(TextGANError, match="found only . of 50"):
-        model.generate(50, unique=True, temperature=0)
-
-
-@pytest.mark.parametrize("name", ["vae", "seqgan", "textgan_cm"])
-def test_fewer_one_word_lines_than_a_batch(name, tmp_path):
-    model = textgan_tf.train(name, ["yes", "no", "maybe"], preset="tiny", steps=6, out=tmp_path)
-    assert set(model.generate(20)) <= {"yes", "no", "maybe"}
+def test_every_model_takes_two_steps_at_every_preset(
+    name, preset, data_flags, tmp_path, optimized_graphs
+):
+    flags = ("--preset", preset, "--steps", 2, "--validation-size", 20, "--out", tmp_path)
+    assert run("train", list(map(str, ("--model", name, *data_flags(name), *flags)))) == 0
+    recipe = registry.find(name)
+    planned = {stage.name: 2 for stage in recipe.stages(recipe.configure(preset)) if stage.steps}
+    assert {row["stage"]: row["step"] for row in metrics_rows(tmp_path)} == planned
 
 
 @pytest.fixture(scope="module")
-def textgan(tmp_path_factory):
-    settings = {"preset": "tiny", "train_steps": 400, "train_epochs": 99, "code_size": 16}
-    return textgan_tf.train(
-        "textgan_mmd", toy_sentences(3000), out=tmp_path_factory.mktemp("run"), **settings
+def one_sentence(tmp_path_factory, share):
+    """Gives what a model needs, made of one sentence, and too few lines to split."""
+    folder, data = tmp_path_factory.mktemp("one"), [SENTENCE] * 80
+    (folder / "one.csv").write_text("text,kind\n" + f'"{SENTENCE}",a\n"{SENTENCE}",b\n' * 40)
+    return lambda name: (
+        {"preset": "tiny", "share": share}
+        | {
+            None: {"data": data},
+            "pairs": {"data": ["say it"] * 80, "target_data": data},
+            "labels": {"data": folder / "one.csv", "label_column": "kind"},
+            "base": {"data": data, "base": folder / "base", "reward": lambda s: [1] * len(s)},
+        }[registry.find(name).needs]
     )
 
 
-def test_typed_sentences_come_back_and_near_codes_give_near_sentences(textgan):
-    ends = ["the red cat sees a boat.", "my sailor paints the river at night."]
-    walk = textgan.interpolate(*ends)
-    assert [walk[0], walk[-1]] == ends and len(set(walk)) > 2
-    codes = textgan.sample_codes(200)
-    assert textgan.decode(codes) == textgan.generate(200)
-    near = textgan.decode(codes + np.random.default_rng(0).normal(0, 0.02, codes.shape))
-    assert np.mean(np.array(near) == textgan.decode(codes)) > 0.7
+@pytest.mark.parametrize("name", MODELS)
+def test_one_sentence_is_learned_survives_training_and_reloads(
+    name, one_sentence, tmp_path, request
+):
+    settings, recipe = one_sentence(name), registry.find(name)
+    if "base" in settings and not settings["base"].exists():
+        textgan_tf.train("vae", out=settings["base"], **one_sentence("vae"))
+    # Teacher forcing is traced and run in full. The stages after it take two steps, eagerly.
+    later = [n for n in recipe.config.names() if n.endswith("_steps") and n in LATER_STAGES]
+    if later and "base" not in settings:
+        first = {n: int(n == "classifier_steps") for n in later}
+        textgan_tf.train(name, out=tmp_path / "first", **settings, **first)
+    if later:
+        request.getfixturevalue("eager")
+    model = textgan_tf.train(name, out=tmp_path / "run", **settings, **dict.fromkeys(later, 2))
+
+    request.getfixturevalue("eager")
+    loaded = textgan_tf.load(tmp_path / "run")
+    stages = {stage.name for stage in recipe.stages(model.config)}
+    assert {row["stage"] for row in metrics_rows(tmp_path / "run")} == set(loaded.stages) == stages
+    if "target_data" in settings:
+        assert model.rewrite("say it") == loaded.rewrite("say it", beam=3) == [SENTENCE]
+        return
+    sentences = model.generate(100, seed=3, novel=False)
+    assert loaded.generate(100, seed=3, novel=False) == sentences
+    if name == "ae":  # its prior lies mostly where it never trained
+        assert model.rewrite(SENTENCE) == [SENTENCE]
+    else:
+        assert sentences.count(SENTENCE) >= 90
 
 
-def test_unique_and_novel(textgan):
-    assert textgan.is_copied(textgan.generate(700)).any()
-    sentences = textgan.generate(700, unique=True, novel=True)
-    corpus = load_corpus(Sources([toy_sentences(3000)]), textgan.config)
-    training = {
-        textgan.vocabulary.tokenizer.join(s) for s in corpus.splits["train"].text.sentences()
-    }
-    assert len(set(sentences) - training) == 700
+LATER_STAGES = [
+    f"{stage}_steps"
+    for stage in [
+        "swap",
+        "warmup",
+        "game",
+        "discriminator",
+        "policy",
+        "classifier",
+        "control",
+        "steer",
+    ]
+]
 
 
-def test_the_vae_uses_its_code(tmp_path):
-    model = textgan_tf.train(
-        "vae", toy_sentences(3000), preset="tiny", train_steps=300, out=tmp_path
-    )
-    text = load_corpus(Sources([toy_sentences(100, seed=7)]), model.config).splits["train"]
-    assert model.likelihood(text.text)["kl"] > 2
-    (batch,) = Dataset.of(text, model.vocabulary).chunks(100)
-    codes = model.networks["encoder"](batch["tokens"]).numpy()
-    own, shuffled = (
-        np.mean(sentence_losses(model.networks["generator"], z, batch))
-        for z in (codes, codes[::-1])
-    )
+@pytest.mark.parametrize("name", ["vae", "seqgan", "textgan_cm"])
+def test_fewer_one_word_lines_than_a_batch(name, tmp_path, eager):
+    model = textgan_tf.train(name, ["yes", "no", "maybe"], preset="tiny", steps=1, out=tmp_path)
+    assert {line.rstrip("…") for line in model.generate(20, novel=False)} <= {"yes", "no", "maybe"}
+
+
+def test_near_codes_give_near_sentences(trained):
+    model = trained("textgan_mmd")
+    codes = model.sample_codes(200)
+    near = model.decode(codes + np.random.default_rng(0).normal(0, 0.02, codes.shape))
+    assert np.mean(np.array(near) == model.decode(codes)) > 0.7 and len(set(near)) > 150
+
+
+def test_the_vae_uses_its_code(trained):
+    model, sentences = trained("vae"), toy_sentences(100, seed=7)
+    assert model.likelihood(sentences)["kl"] > 2
+    tokens, codes = model.vocabulary.batch(sentences), model.encode(sentences, refine=False)
+    losses = model.networks["generator"].negative_log_likelihood
+    own, shuffled = (np.sum(losses(z, tokens)) / 100 for z in (codes, codes[::-1]))
     assert shuffled > own + 2
 
 
-@pytest.mark.parametrize("name", ["textgan_mmd", "textgan_cm"])
-def test_file_names_are_labels(name, tmp_path, tmp_path_factory, share):
-    folder = tmp_path_factory.mktemp("styles")
-    (folder / "tales.txt").write_text("\n".join(toy_sentences(100)))
-    (folder / "sums.train.txt").write_text(
-        "".join(f"{a} + {b} = {a + b}\n" for a in range(9) for b in range(9))
+def test_the_transformer_learns_through_the_command(corpus_file, tmp_path, capsys):
+    flags = (
+        "--model",
+        "lm",
+        "--generator",
+        "transformer",
+        "--data",
+        corpus_file,
+        "--out",
+        tmp_path,
     )
-    model = textgan_tf.train(
-        name, sorted(folder.iterdir()), preset="tiny", out=tmp_path, share=share
-    )
+    assert run("train", list(map(str, (*flags, *TINY)))) == 0
+    printed = capsys.readouterr().out.splitlines()
+    assert textgan_tf.load(tmp_path).generate() == printed
+    assert metrics_rows(tmp_path)[-1]["valid_perplexity"] < 4.5
+    with pytest.raises(UserError, match="cannot attend"):
+        textgan_tf.train("seq2seq", *toy_pairs(1)[:1], generator="transformer")
+
+
+def test_file_names_are_labels(tmp_path):
+    (tmp_path / "Tales.txt").write_text("\n".join(toy_sentences(100)))
+    sums = (f"{a} + {b} = {a + b}\n" for a in range(9) for b in range(9))
+    (tmp_path / "sums.train.txt").write_text("".join(sums))
+    settings = {"preset": "tiny", "out": tmp_path / "run", "swap_steps": 0, "warmup_steps": 0}
+    model = textgan_tf.train("textgan_cm", sorted(tmp_path.iterdir()), **settings)
 
     def share_of_sums(sentences):
         return np.mean([line[0].isdigit() for line in sentences])
 
+    assert model.vocabulary.labels.values == {"file": ["sums", "Tales"]}
     assert share_of_sums(model.generate(200, label="sums")) > 0.95
     assert share_of_sums(model.generate(200, label={"file": "tales"})) < 0.05
-    assert 0.35 < share_of_sums(model.generate(200)) < 0.65
+    assert share_of_sums(model.generate(500, novel=False)) == pytest.approx(81 / 181, abs=0.07)
     walk = model.interpolate(labels=("tales", "sums"))
     assert (share_of_sums(walk[:1]), share_of_sums(walk[-1:])) == (0, 1)
 
 
-def test_a_shared_stage_gives_the_weights_that_training_it_would(tmp_path, corpus_file, capsys):
-    settings = {"data": corpus_file, "preset": "tiny", "steps": 4}
+def test_a_shared_stage_gives_the_weights_that_training_it_would(tmp_path, capsys, eager):
+    settings = {"data": toy_sentences(100), "preset": "tiny", "steps": 1, "keep": "last"}
     textgan_tf.train("textgan_mmd_l", out=tmp_path / "a", share=tmp_path / "shared", **settings)
     capsys.readouterr()
     textgan_tf.train("textgan_mm", out=tmp_path / "b", share=tmp_path / "shared", **settings)
@@ -158,8 +181,17 @@ def test_a_name_is_registered_once():
         textgan_tf.register(registry.find("ae"))
 
 
-def test_a_ruinous_game_returns_the_model_it_began_with(tmp_path, corpus_file, share):
-    settings = {"data": corpus_file, "preset": "tiny", "warmup_steps": 0, "share": share}
+def test_a_ruinous_game_returns_the_model_it_began_with(tmp_path, corpus_file, share, request):
+    settings = {
+        "data": corpus_file,
+        "preset": "tiny",
+        "share": share,
+        "swap_steps": 0,
+        "warmup_steps": 0,
+    }
     before = textgan_tf.train("textgan_mmd", out=tmp_path / "a", game_steps=0, **settings)
-    after = textgan_tf.train("textgan_mmd", out=tmp_path / "b", generator_rate=5.0, **settings)
+    request.getfixturevalue("eager")
+    after = textgan_tf.train(
+        "textgan_mmd", out=tmp_path / "b", game_steps=2, generator_rate=5.0, **settings
+    )
     assert after.stages["game"]["kept"] == 0 and after.generate(50) == before.generate(50)

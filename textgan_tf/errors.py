@@ -19,3 +19,7 @@ class Interrupted(TextGANError):
     def __init__(self, message: str, signal_number: int) -> None:
         super().__init__(message)
         self.exit_status = 128 + signal_number
+
+
+class RanDry(TextGANError):
+    """The model no longer writes sentences that pass the filters."""

@@ -1,29 +1,36 @@
 """The paper's baseline: a CNN-LSTM autoencoder, sampled from U(-1, 1)."""
 
+from functools import partial
+from typing import Any
+
 from textgan_tf.config.recipe import Networks, Recipe, Stage
 from textgan_tf.config.registry import register
 from textgan_tf.data.vocabulary import Vocabulary
-from textgan_tf.settings import AUTOENCODER_PRESETS, AutoencoderConfig
+from textgan_tf.settings import (
+    AUTOENCODER_PRESETS,
+    AutoencoderConfig,
+)
 
 
 def networks(config: AutoencoderConfig, vocabulary: Vocabulary) -> Networks:
-    from textgan_tf.networks.encoders import SentenceCNN
-    from textgan_tf.networks.generator import Generator
-    from textgan_tf.networks.priors import UniformPrior
+    from textgan_tf.networks import UniformPrior
+    from textgan_tf.networks.builders import make_decoder, make_features, prior_options
 
-    encoder = SentenceCNN(config, vocabulary, config.filters)
-    prior = UniformPrior(config, vocabulary, encoder.size)
-    return {
-        "encoder": encoder,
-        "prior": prior,
-        "generator": Generator(config, vocabulary, prior.code_size),
-    }
+    encoder = make_features(config, vocabulary, "cnn", config.filters)
+    prior = UniformPrior(encoder.size, **prior_options(config, vocabulary))
+    generator = make_decoder(config, vocabulary, prior.latent_size)
+    return {"encoder": encoder, "prior": prior, "generator": generator}
+
+
+def autoencoder(config: AutoencoderConfig, networks: Networks, **options: Any) -> Any:
+    from textgan_tf.objectives import Autoencoder
+
+    options |= {name: networks[name] for name in ("encoder", "generator", "prior")}
+    return Autoencoder(**config.teacher_forcing_options, **options)
 
 
 def stages(config: AutoencoderConfig) -> list[Stage]:
-    from textgan_tf.objectives.likelihood import Autoencoder
-
-    return [config.teacher_forcing("autoencoder", Autoencoder, AutoencoderConfig)]
+    return [config.teacher_forcing("autoencoder", partial(autoencoder, config), AutoencoderConfig)]
 
 
 register(

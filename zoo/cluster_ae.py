@@ -1,26 +1,36 @@
 """An autoencoder whose prior is a hierarchy of clusters, found without labels."""
 
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import partial
 
+from textgan_tf.config import option
 from textgan_tf.config.recipe import Networks, Recipe, Stage, overlay
 from textgan_tf.config.registry import register
 from textgan_tf.data.vocabulary import Vocabulary
-from textgan_tf.settings import AUTOENCODER_PRESETS, ClusterConfig
+from textgan_tf.settings import (
+    AUTOENCODER_PRESETS,
+)
 
 from . import textgan
 
 
-def networks(config: ClusterConfig, vocabulary: Vocabulary) -> Networks:
-    from textgan_tf.networks.hierarchy import HierarchyPrior
+@dataclass(frozen=True, kw_only=True)
+class ClusterConfig(textgan.NoisyCodeConfig):
+    """Clusters (cluster_ae)."""
 
-    return textgan.noisy_autoencoder(config, vocabulary, HierarchyPrior)
+    max_clusters: int = option(12, "most clusters at the top", 1, 100)
+    max_branches: int = option(6, "most clusters inside each", 1, 100)
+
+
+def networks(config: ClusterConfig, vocabulary: Vocabulary) -> Networks:
+    from textgan_tf.networks import HierarchyPrior
+
+    limits = {"max_clusters": config.max_clusters, "max_branches": config.max_branches}
+    return textgan.noisy_autoencoder(config, vocabulary, partial(HierarchyPrior, **limits))
 
 
 def stages(config: ClusterConfig) -> list[Stage]:
-    from textgan_tf.objectives.likelihood import NoisyAutoencoder
-
-    stage = config.teacher_forcing("autoencoder", NoisyAutoencoder, ClusterConfig)
-    return [replace(stage, judge="last")]
+    return [textgan.autoencoder_stage(config, ClusterConfig)]
 
 
 register(

@@ -1,23 +1,28 @@
-"""An LSTM language model: the control that every other model should be held against."""
+"""A language model: the control that every other model should be held against."""
+
+from functools import partial
 
 from textgan_tf.config.recipe import Networks, Recipe, Stage, overlay
 from textgan_tf.config.registry import register
 from textgan_tf.data.vocabulary import Vocabulary
-from textgan_tf.settings import LIKELIHOOD_PRESETS, LikelihoodConfig
+from textgan_tf.settings import (
+    LIKELIHOOD_PRESETS,
+    LikelihoodConfig,
+)
 
 
 def networks(config: LikelihoodConfig, vocabulary: Vocabulary) -> Networks:
-    from textgan_tf.networks.generator import Generator
-    from textgan_tf.networks.priors import NoPrior
+    from textgan_tf.networks import NoPrior
+    from textgan_tf.networks.builders import make_decoder, prior_options
 
-    prior = NoPrior(config, vocabulary)
-    return {"prior": prior, "generator": Generator(config, vocabulary, prior.code_size)}
+    prior = NoPrior(1, **prior_options(config, vocabulary))
+    return {"prior": prior, "generator": make_decoder(config, vocabulary, prior.latent_size)}
 
 
 def stages(config: LikelihoodConfig) -> list[Stage]:
     from textgan_tf.objectives.likelihood import Likelihood
 
-    return [config.teacher_forcing("mle", Likelihood, LikelihoodConfig)]
+    return [config.teacher_forcing("mle", partial(Likelihood, config), LikelihoodConfig)]
 
 
 PRESETS = overlay(
@@ -31,7 +36,7 @@ PRESETS = overlay(
 register(
     Recipe(
         "lm",
-        "LSTM language model, the honest control",
+        "a plain language model, to compare the others with",
         LikelihoodConfig,
         networks,
         stages,

@@ -1,11 +1,24 @@
 """Fine-tunes any trained generator for any reward, with SeqGAN's roll-outs and a KL term."""
 
-from functools import partial
+from dataclasses import dataclass
 
+from textgan_tf.config import option
 from textgan_tf.config.recipe import Networks, Recipe, Stage, overlay
 from textgan_tf.config.registry import register
 from textgan_tf.data.vocabulary import Vocabulary
-from textgan_tf.settings import RewardConfig
+from textgan_tf.settings import (
+    PolicyConfig,
+    TuningConfig,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RewardConfig(PolicyConfig, TuningConfig):
+    """Fine-tuning by policy gradient (reward)."""
+
+    kl_weight: float | None = option(
+        None, "what a nat of KL from the base costs; unset, 0.1, or 0.03 if it has an encoder"
+    )
 
 
 def networks(config: RewardConfig, vocabulary: Vocabulary, base: Networks) -> Networks:
@@ -13,10 +26,17 @@ def networks(config: RewardConfig, vocabulary: Vocabulary, base: Networks) -> Ne
 
 
 def stages(config: RewardConfig) -> list[Stage]:
-    from textgan_tf.objectives.tuning import RewardPolicy
+    from textgan_tf.objectives import RewardPolicy
 
-    limits = (config.policy_steps, config.policy_rate)
-    return [Stage("policy", partial(RewardPolicy, config), *limits, decay=True, judge="last")]
+    def policy(networks: Networks) -> RewardPolicy:
+        # A latent code all but fixes its sentence, so the same change costs more nats.
+        usual = 0.03 if "encoder" in networks else 0.1
+        kl_weight = usual if config.kl_weight is None else config.kl_weight
+        return RewardPolicy(networks, kl_weight, **config.policy_options)
+
+    return [
+        Stage("policy", policy, config.policy_steps, config.policy_rate, decay=True, judge="last")
+    ]
 
 
 PRESETS = overlay(

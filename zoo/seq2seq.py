@@ -1,34 +1,68 @@
 """Sentence pairs: translation, dialogue, headlines. Attention follows Bahdanau et al. (2015)."""
 
-from dataclasses import replace
+from dataclasses import dataclass
+from typing import Literal
 
+from textgan_tf.config import option
 from textgan_tf.config.recipe import Networks, Recipe, Stage, overlay
 from textgan_tf.config.registry import register
 from textgan_tf.data.vocabulary import Vocabulary
-from textgan_tf.settings import LIKELIHOOD_PRESETS, Seq2SeqConfig
+from textgan_tf.errors import UserError
+from textgan_tf.settings import (
+    LIKELIHOOD_PRESETS,
+    LikelihoodConfig,
+    PairConfig,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Seq2SeqConfig(LikelihoodConfig, PairConfig):
+    """Sentence pairs (seq2seq)."""
+
+    encoder: Literal["rnn", "cnn"] = option("rnn", "what reads the sentence")
+    attention: bool = option(True, "look back at the input at every word")
+    scheduled_sampling: float = option(
+        0.0, "share of its input words that the generator samples itself, in the end", 0, 1
+    )
+    schedule_steps: int = option(2000, "steps over which that share rises from 0", 1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.attention and self.generator != "lstm":
+            raise UserError(f"--generator {self.generator} cannot attend; add --no-attention")
 
 
 def networks(config: Seq2SeqConfig, vocabulary: Vocabulary) -> Networks:
-    from textgan_tf.networks.attention import AttentiveGenerator
-    from textgan_tf.networks.generator import Generator
-    from textgan_tf.networks.priors import NoPrior
-    from textgan_tf.networks.reader import Reader
+    from textgan_tf.networks import AttentionDecoder, NoPrior, SequenceEncoder
+    from textgan_tf.networks.builders import make_decoder
 
     assert vocabulary.inputs is not None
-    reader = Reader(config, vocabulary.inputs)
-    generator = AttentiveGenerator if config.attention else Generator
-    return {
-        "reader": reader,
-        "prior": NoPrior(config, vocabulary),
-        "generator": generator(config, vocabulary, reader.size),
-    }
+    encoder = SequenceEncoder(
+        len(vocabulary.inputs),
+        vocabulary.inputs.sequence_length,
+        config.embedding_size,
+        config.hidden_size,
+        config.encoder,
+        config.attention,
+        **config.network_options,
+    )
+    kind = AttentionDecoder if config.attention else None
+    generator = make_decoder(config, vocabulary, encoder.size, kind)
+    # Not under "encoder", which would promise a latent space to sample and interpolate in.
+    return {"reader": encoder, "prior": NoPrior(1), "generator": generator}
 
 
 def stages(config: Seq2SeqConfig) -> list[Stage]:
-    from textgan_tf.objectives.seq2seq import Seq2Seq
+    from textgan_tf.objectives import Seq2Seq
+
+    def seq2seq(networks: Networks) -> Seq2Seq:
+        schedule = (config.scheduled_sampling, config.schedule_steps)
+        return Seq2Seq(
+            networks["reader"], networks["generator"], *schedule, **config.teacher_forcing_options
+        )
 
     # BLEU goes on rising after the validation loss has turned.
-    return [replace(config.teacher_forcing("seq2seq", Seq2Seq, Seq2SeqConfig), judge="samples")]
+    return [config.teacher_forcing("seq2seq", seq2seq, Seq2SeqConfig, judge="samples")]
 
 
 PRESETS = overlay(

@@ -1,41 +1,64 @@
 """SeqGAN (Yu et al. 2017): a language model, then policy gradient on a discriminator's verdict."""
 
+from dataclasses import dataclass
 from functools import partial
+from typing import Any, Literal
 
+from textgan_tf.config import option
 from textgan_tf.config.recipe import Networks, Recipe, Stage, overlay
 from textgan_tf.config.registry import register
 from textgan_tf.data.vocabulary import Vocabulary
-from textgan_tf.settings import SeqGANConfig
+from textgan_tf.settings import (
+    LikelihoodConfig,
+    PolicyConfig,
+)
 
 from . import lm
 
-DISCRIMINATORS = {
+DISCRIMINATORS = {  # filters, and their windows
     "small": ([64] * 5, [1, 2, 3, 4, 5]),
     "authors": ([100, *[200] * 4, *[100] * 5, 160, 160], [*range(1, 11), 15, 20]),
 }
 
 
-def networks(config: SeqGANConfig, vocabulary: Vocabulary) -> Networks:
-    from textgan_tf.networks.discriminator import HighwayDiscriminator
+@dataclass(frozen=True, kw_only=True)
+class SeqGANConfig(PolicyConfig, LikelihoodConfig):
+    """SeqGAN's discriminator."""
 
-    filters, windows = DISCRIMINATORS[config.discriminator_size]
-    discriminator = HighwayDiscriminator(config, vocabulary, filters, windows, embedding_size=64)
-    return lm.networks(config, vocabulary) | {"discriminator": discriminator}
+    discriminator_steps: int = option(400, "steps of D's pre-training", 0)
+    discriminator_rate: float = option(3e-3, "D's learning rate")
+    discriminator_size: Literal["small", "authors"] = option(
+        "small", "320 filters of widths 1 to 5, or the authors' 1,720 of widths 1 to 20"
+    )
+    discriminator_dropout: float = option(0.25, "before D's last layer", 0, 0.9)
+
+
+def networks(config: SeqGANConfig, vocabulary: Vocabulary) -> Networks:
+    from textgan_tf.networks import HighwayDiscriminator, SentenceCNN
+
+    sizes, options = DISCRIMINATORS[config.discriminator_size], config.network_options
+    cnn = SentenceCNN(len(vocabulary), 64, *sizes, name="discriminator_cnn", **options)
+    return lm.networks(config, vocabulary) | {"discriminator": HighwayDiscriminator(cnn, **options)}
 
 
 def stages(config: SeqGANConfig) -> list[Stage]:
-    from textgan_tf.objectives.policy import SampleDiscrimination, SeqGAN
+    from textgan_tf.objectives import DiscriminatorPretraining, SeqGAN
 
+    def build(kind: type, options: dict[str, Any], networks: Networks) -> Any:
+        return kind(
+            networks["generator"],
+            networks["discriminator"],
+            config.discriminator_dropout,
+            **options,
+        )
+
+    pretraining = partial(build, DiscriminatorPretraining, config.objective_options)
+    seqgan = partial(build, SeqGAN, config.policy_options)
     rates = {"generator": config.policy_rate, "discriminator": config.discriminator_rate}
     return [
         *lm.stages(config),
-        Stage(
-            "discriminator",
-            partial(SampleDiscrimination, config),
-            config.discriminator_steps,
-            rates,
-        ),
-        Stage("policy", partial(SeqGAN, config), config.policy_steps, rates, judge="samples"),
+        Stage("discriminator", pretraining, config.discriminator_steps, config.discriminator_rate),
+        Stage("policy", seqgan, config.policy_steps, rates, judge="samples"),
     ]
 
 

@@ -1,10 +1,11 @@
 """TextGAN (Zhang et al. 2017). Its four forms differ only in what the generator matches."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
+from textgan_tf.config import option
 from textgan_tf.config.recipe import Networks, Recipe, Stage, overlay
 from textgan_tf.config.registry import register
 from textgan_tf.data.vocabulary import Vocabulary
@@ -12,11 +13,8 @@ from textgan_tf.errors import UserError
 from textgan_tf.settings import (
     AUTOENCODER_PRESETS,
     UNLIMITED,
-    CodeConfig,
-    GameConfig,
-    NoisyCodeConfig,
-    SwapConfig,
-    WarmupConfig,
+    AutoencoderConfig,
+    LabelledConfig,
 )
 
 from . import ae
@@ -24,92 +22,185 @@ from . import ae
 WARMUP_EPOCHS, SWAP_EPOCHS = 2, 2
 
 
-def code_size_for(vocabulary: Vocabulary) -> int:
+# Each config adds what one more stage reads, so that runs can share the stages before it.
+@dataclass(frozen=True, kw_only=True)
+class NoisyCodeConfig(AutoencoderConfig):
+    """The latent code (textgan_*, cluster_ae)."""
+
+    encoder: Literal["rnn", "cnn"] = option("cnn", "what reads the sentence")
+    code_size: int | None = option(
+        None, "dimensions of the latent code z; unset, 3 for each word of a mean sentence", 1
+    )
+    code_noise: float = option(0.55, "deviation of the noise added to codes in pre-training")
+    prior_noise: float = option(0.2, "deviation of the noise that the fitted prior allows for")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CodeConfig(NoisyCodeConfig, LabelledConfig):
+    """TextGAN's prior."""
+
+    start: Literal["fitted", "paper"] = option(
+        "fitted", "a small noisy code with a fitted prior, or the paper's features with U(-1, 1)"
+    )
+    prior_parts: int = option(16, "Gaussians in the fitted prior", 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SwapConfig(CodeConfig):
+    """TextGAN's discriminator."""
+
+    swap_steps: int = option(200, "most steps of D's pre-training on swapped words", 0)
+    swap_rate: float = option(2e-3, "learning rate of D's pre-training")
+    head_size: int = option(200, "hidden units of the real/fake head", 1)
+    batch_norm: bool = option(False, "normalise D's features before the tanh")
+    soft_labels: float = option(0.01, "D's probability stays this far from 0 and 1", 0, 0.49)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WarmupConfig(SwapConfig):
+    """TextGAN's players, in the warm-up and the game."""
+
+    warmup_steps: int = option(0, "most steps of the mean-matching warm-up", 0)
+    warmup_length: int = option(15, "generated sentences are cut here in the warm-up", 1)
+    generator_rate: float = option(3e-4, "G's learning rate in the game")
+    discriminator_rate: float = option(1e-3, "D's learning rate in the game")
+    generator_steps: int = option(5, "K: generator steps to one of the discriminator", 1)
+    sharpness: float = option(2.0, "L of the soft-argmax", 1e-6)
+    straight_through: int = option(
+        8, "write by argmax, and pass the gradient through this many best words; 0 is soft-argmax"
+    )
+    known_only: bool = option(True, "play on sentences without unknown words")
+    likelihood_weight: float = option(0.03, "weight of the autoencoder's loss in G's loss")
+    habit_weight: float = option(4.0, "weight of matching how often sentences end and repeat")
+    reconstruction_weight: float = option(0.01, "lambda_r of equation 2")
+    matching_weight: float = option(0.001, "lambda_m of equation 2")
+
+
+@dataclass(frozen=True, kw_only=True)
+class GameConfig(WarmupConfig):
+    """TextGAN's game."""
+
+    game_steps: int = option(300, "most generator steps of the game", 0)
+    game_decay: bool = option(True, "lower the game's learning rates along a cosine")
+    game_epochs: float = option(50, "most epochs of the game")
+    matching: str = option("mmd", "G's loss: mean, covariance, mmd, or a registered one")
+    compressed_size: int = option(0, "match this many compressed features; 0 matches them all")
+    bandwidth: float | None = option(
+        None, "the middle one of the five kernels; unset, the running median distance", 1e-6
+    )
+    window: int = option(20, "batches that the moving statistics remember", 1)
+    ridge: float = option(0.1, "added to the diagonal of the covariances", 1e-6)
+
+
+def code_size_for(config: NoisyCodeConfig, vocabulary: Vocabulary) -> int:
     """Too small a code leaves argmax to repeat safe phrases; too large a one gives word salad."""
-    per_token = 1 if vocabulary.tokens == "char" else 3
-    return min(max(round(per_token * vocabulary.mean_length), 8), 128)
+    per_token = 1 if config.tokens == "char" else 3
+    return config.code_size or min(max(round(per_token * vocabulary.mean_length), 8), 128)
 
 
 def noisy_autoencoder(
     config: NoisyCodeConfig, vocabulary: Vocabulary, make_prior: Callable[..., Any]
 ) -> Networks:
-    from textgan_tf.networks.encoders import CodeEncoder, sentence_encoder
-    from textgan_tf.networks.generator import Generator
+    from textgan_tf.networks import SphericalEncoder
+    from textgan_tf.networks.builders import make_decoder, make_features, prior_options
 
-    size = config.code_size or code_size_for(vocabulary)
-    features = sentence_encoder(config, vocabulary, config.encoder, config.filters)
-    prior = make_prior(config, vocabulary, size)
+    size = code_size_for(config, vocabulary)
+    features = make_features(config, vocabulary, config.encoder, config.filters)
+    prior = make_prior(size, **prior_options(config, vocabulary))
     return {
-        "encoder": CodeEncoder(config, features, size),
+        "encoder": SphericalEncoder(features, size, **config.network_options),
         "prior": prior,
-        "generator": Generator(config, vocabulary, prior.code_size),
+        "generator": make_decoder(config, vocabulary, prior.latent_size),
     }
 
 
 def networks(config: GameConfig, vocabulary: Vocabulary) -> Networks:
-    from textgan_tf.networks.discriminator import Compressor, Discriminator
-    from textgan_tf.networks.priors import MixturePrior
+    from textgan_tf.networks import Compressor, Discriminator, MixturePrior
+    from textgan_tf.networks.builders import make_features
 
     if config.start == "paper":
         built = ae.networks(config, vocabulary)
     else:
         built = noisy_autoencoder(
-            config, vocabulary, partial(MixturePrior, parts=config.prior_parts)
+            config, vocabulary, partial(MixturePrior, components=config.prior_parts)
         )
-    built["discriminator"] = discriminator = Discriminator(
-        config,
-        vocabulary,
-        config.filters,
-        built["prior"].code_size,
-        config.head_size,
-        config.batch_norm,
-    )
+    cnn = make_features(config, vocabulary, "cnn", config.filters, "discriminator_cnn")
+    heads, options = (built["prior"].latent_size, config.head_size), config.network_options
+    built["discriminator"] = Discriminator(cnn, *heads, config.batch_norm, **options)
     if config.compressed_size:
-        built["compressor"] = Compressor(config, discriminator.size, config.compressed_size)
+        built["compressor"] = Compressor(cnn.size, config.compressed_size, **options)
     return built
 
 
+def autoencoder_stage(
+    config: NoisyCodeConfig, reads: type[NoisyCodeConfig], noisy: bool = True
+) -> Stage:
+    noise: dict[str, Any] = {
+        "latent_noise": config.code_noise * noisy,
+        "prior_noise": config.prior_noise,
+    }
+    # It writes best at the end of its schedule, even where its validation loss has risen.
+    return config.teacher_forcing(
+        "autoencoder", partial(ae.autoencoder, config, **noise), reads, judge="last"
+    )
+
+
+def textgan(config: GameConfig, networks: Networks, warm_up: bool = False) -> Any:
+    from textgan_tf.objectives import TextGAN
+    from textgan_tf.objectives.matchers import matcher_named
+
+    compressor = None if warm_up else networks.get("compressor")
+    matcher = matcher_named(
+        "mean" if warm_up else config.matching,
+        networks["discriminator"].size if compressor is None else compressor.size,
+        len(networks["prior"].one_hots),
+        window=config.window,
+        bandwidth=config.bandwidth,
+        ridge=config.ridge,
+    )
+    return TextGAN(
+        networks["generator"],
+        networks["discriminator"],
+        compressor,
+        prior=networks["prior"],
+        encoder=networks["encoder"],
+        matching=matcher,
+        generator_steps=config.generator_steps,
+        reconstruction_weight=config.reconstruction_weight,
+        matching_weight=config.matching_weight,
+        soft_labels=config.soft_labels,
+        sharpness=config.sharpness,
+        straight_through=config.straight_through,
+        sequence_length=config.warmup_length if warm_up else None,
+        known_only=config.known_only,
+        habit_weight=config.habit_weight,
+        likelihood_weight=config.likelihood_weight,
+        latent_noise=config.code_noise,
+        name="warmup" if warm_up else "game",
+        **config.objective_options,
+    )
+
+
 def stages(config: GameConfig) -> list[Stage]:
-    from textgan_tf.objectives.game import Game
-    from textgan_tf.objectives.likelihood import Autoencoder, NoisyAutoencoder
+    from textgan_tf.objectives import SwapPretraining
     from textgan_tf.objectives.matchers import MATCHERS
-    from textgan_tf.objectives.swap import Swap
+
+    def swap(networks: Networks) -> SwapPretraining:
+        return SwapPretraining(
+            networks["discriminator"], config.soft_labels, **config.objective_options
+        )
 
     if config.matching not in MATCHERS:
         raise UserError(f"--matching must be one of {', '.join(MATCHERS)}, not {config.matching!r}")
-    autoencoder = Autoencoder if config.start == "paper" else NoisyAutoencoder
-    warm_up = partial(Game, config, matcher=MATCHERS["mean"], warm_up=True)
-    game = partial(Game, config, matcher=MATCHERS[config.matching])
+    warm_up, game = partial(textgan, config, warm_up=True), partial(textgan, config)
     rates = {"generator": config.generator_rate, "discriminator": config.discriminator_rate}
+    warm_up_limits = (config.warmup_steps, rates, WARMUP_EPOCHS)
+    game_limits = (config.game_steps, rates, config.game_epochs, config.game_decay)
     return [
-        # It writes best at the end of its schedule, even where its validation loss has risen.
-        replace(config.teacher_forcing("autoencoder", autoencoder, CodeConfig), judge="last"),
-        Stage(
-            "swap",
-            partial(Swap, config),
-            config.swap_steps,
-            config.swap_rate,
-            SWAP_EPOCHS,
-            reads=SwapConfig,
-        ),
-        Stage(
-            "warmup",
-            warm_up,
-            config.warmup_steps,
-            rates,
-            WARMUP_EPOCHS,
-            judge="samples",
-            reads=WarmupConfig,
-        ),
-        Stage(
-            "game",
-            game,
-            config.game_steps,
-            rates,
-            config.game_epochs,
-            config.game_decay,
-            judge="samples",
-        ),
+        autoencoder_stage(config, CodeConfig, noisy=config.start != "paper"),
+        Stage("swap", swap, config.swap_steps, config.swap_rate, SWAP_EPOCHS, reads=SwapConfig),
+        Stage("warmup", warm_up, *warm_up_limits, judge="samples", reads=WarmupConfig),
+        Stage("game", game, *game_limits, judge="samples"),
     ]
 
 

@@ -1,29 +1,57 @@
 """The sentence VAE of Bowman et al. (2016)."""
 
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from textgan_tf.config import option
 from textgan_tf.config.recipe import Networks, Recipe, Stage, overlay
 from textgan_tf.config.registry import register
 from textgan_tf.data.vocabulary import Vocabulary
-from textgan_tf.settings import AUTOENCODER_PRESETS, VariationalConfig
+from textgan_tf.settings import (
+    AUTOENCODER_PRESETS,
+    AutoencoderConfig,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class VariationalConfig(AutoencoderConfig):
+    """The VAEs."""
+
+    encoder: Literal["rnn", "cnn"] = option("cnn", "what reads the sentence")
+    code_size: int = option(48, "dimensions of the latent code z", 1)
+    anneal_steps: int = option(1000, "steps over which the KL weight rises to 1", 1)
+    free_bits: float = option(0.8, "nats of information in each dimension that cost nothing")
+
+    @property
+    def vae_options(self) -> dict[str, Any]:
+        own = {"anneal_steps": self.anneal_steps, "free_bits": self.free_bits}
+        return self.teacher_forcing_options | own
 
 
 def networks(config: VariationalConfig, vocabulary: Vocabulary) -> Networks:
-    from textgan_tf.networks.encoders import GaussianEncoder, sentence_encoder
-    from textgan_tf.networks.generator import Generator
-    from textgan_tf.networks.priors import GaussianPrior
+    from textgan_tf.networks import GaussianEncoder, GaussianPrior
+    from textgan_tf.networks.builders import make_decoder, make_features, prior_options
 
-    features = sentence_encoder(config, vocabulary, config.encoder, config.filters)
-    prior = GaussianPrior(config, vocabulary, config.code_size)
+    features = make_features(config, vocabulary, config.encoder, config.filters)
+    prior = GaussianPrior(config.code_size, **prior_options(config, vocabulary))
     return {
-        "encoder": GaussianEncoder(config, features, config.code_size),
+        "encoder": GaussianEncoder(features, config.code_size, **config.network_options),
         "prior": prior,
-        "generator": Generator(config, vocabulary, prior.code_size),
+        "generator": make_decoder(config, vocabulary, prior.latent_size),
     }
 
 
-def stages(config: VariationalConfig) -> list[Stage]:
-    from textgan_tf.objectives.likelihood import VariationalAutoencoder
+def stages(
+    config: VariationalConfig, reads: type[VariationalConfig] = VariationalConfig
+) -> list[Stage]:
+    from textgan_tf.objectives import VAE
 
-    return [config.teacher_forcing("vae", VariationalAutoencoder, VariationalConfig)]
+    def vae(networks: Networks) -> VAE:
+        return VAE(
+            networks["encoder"], networks["generator"], networks["prior"], **config.vae_options
+        )
+
+    return [config.teacher_forcing("vae", vae, reads)]
 
 
 PRESETS = overlay(

@@ -45,13 +45,24 @@ def start(name: str | None = None) -> ModuleType:
     return sys.modules[module]
 
 
+def text_library(name: str, needed_by: str) -> ModuleType:
+    """Import keras-nlp or a part of tensorflow-text. They are slow to load, and not everywhere."""
+    package = name.partition(".")[0]
+    start()
+    with native_stderr_muted():
+        try:
+            return importlib.import_module(name)
+        except ModuleNotFoundError:
+            raise UserError(f"{needed_by} needs {package}, which is not installed") from None
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     words = f"{type(error).__name__} {error}".lower().replace("_", "")
     return any(sign in words for sign in ("memoryerror", "resourceexhausted", "out of memory"))
 
 
 def __getattr__(name: str) -> Any:
-    if name.startswith(("_", "on_")):
+    if name.startswith(("_", "on_", "saved_model", "common")):
         raise AttributeError(name)
     return getattr(start(), name)
 

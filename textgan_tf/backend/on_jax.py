@@ -1,11 +1,13 @@
 """JAX. Stateful Keras code runs inside a `StatelessScope`; see `on_tensorflow` for meanings."""
 
+import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
 import keras
 import numpy as np
+from jax.experimental import multihost_utils
 from keras import tree
 from keras.src.backend.common.stateless_scope import get_stateless_scope
 
@@ -30,25 +32,28 @@ def uses_xla() -> bool:
     return True
 
 
-def can_compile_host_calls() -> bool:
-    return True
-
-
 def distribute(coordinator: str | None, processes: int, process_id: int, alone: bool) -> int:
     """Share each batch between all the devices of all the processes; return their number.
 
-    A step that calls the host runs `alone`: several devices would wait on each other for ever.
+    A step that calls Python runs `alone`, on one device.
     """
     if alone:
         keras.distribution.set_distribution(None)
         return 1
     if processes > 1:
+        jax.config.update("jax_enable_preemption_service", False)  # it would swallow SIGTERM
         keras.distribution.initialize(coordinator, processes, process_id)
     if jax.device_count() > 1:
         keras.distribution.set_distribution(
             keras.distribution.DataParallel(auto_shard_dataset=False)
         )
     return jax.device_count()
+
+
+def highest(number: int) -> int:
+    if jax.process_count() == 1:
+        return number
+    return int(multihost_utils.process_allgather(np.int32(number)).max())
 
 
 def _with_values(values: Values, function: Callable[[], Any]) -> tuple[Any, Values]:
@@ -62,19 +67,19 @@ def feed(batches: Iterator[Tree]) -> Iterator[Tree]:
     return batches
 
 
-def train_step(objective: keras.Model, state: Tree, data: Tree) -> Tree:
-    groups = (
-        objective.trainable_variables,
-        objective.non_trainable_variables,
-        objective.optimizer.variables,
-        objective.metrics_variables,
-    )
-    values = {
-        id(variable): value
-        for group, held in zip(groups, state, strict=True)
-        for variable, value in zip(group, held, strict=True)
-    }
-    logs, values = _with_values(values, lambda: objective.update(data[0]))
+def run_step(objective: keras.Model, step: Callable[[Tree], Tree], *state_and_data: Tree) -> Tree:
+    *given, data = state_and_data
+    if not given:
+        return step(data)
+    groups = [objective.trainable_variables, objective.non_trainable_variables]
+    groups += [objective.optimizer.variables] if len(given[0]) == 4 else []
+    groups += [objective.metrics_variables]
+    pairs = list(zip(tree.flatten(groups), tree.flatten(given), strict=True))
+    if objective.calls_python:  # the user's code may use Keras, so it must not run in a scope
+        for variable, value in pairs:
+            variable.assign(value)
+        return step(data), tuple([variable.value for variable in group] for group in groups)
+    logs, values = _with_values({id(v): value for v, value in pairs}, lambda: step(data))
     return logs, tuple([values[id(variable)] for variable in group] for group in groups)
 
 
@@ -116,15 +121,23 @@ def compiled(
 ) -> Callable[..., Tree]:
     @jax.jit
     def pure(held: list[Tensor], *arrays: Tree) -> Tree:
-        values = dict(zip(map(id, variables), held, strict=True))
-        return _with_values(values, lambda: function(*arrays))[0]
+        before = dict(zip(map(id, variables), held, strict=True))
+        result, after = _with_values(before, lambda: function(*arrays))
+        pairs = enumerate(map(id, variables))
+        return result, {at: after[key] for at, key in pairs if after[key] is not before[key]}
 
     def call(*arrays: Tree) -> Tree:
         # Every device holds a whole copy, so each process computes alone on its first one.
-        held = [variable.value.addressable_data(0) for variable in variables]
-        return tree.map_structure(np.asarray, pure(held, *arrays))
+        result, assigned = pure([v.value.addressable_data(0) for v in variables], *arrays)
+        for place, value in assigned.items():
+            variables[place].assign(value)
+        return tree.map_structure(np.asarray, result)
 
     return call
+
+
+def without_gradients() -> contextlib.AbstractContextManager[None]:
+    return contextlib.nullcontext()
 
 
 def rows(needed: Tensor, multiple: int = 1) -> AllRows:
@@ -138,8 +151,3 @@ def scan(
     lengths: Tensor,
 ) -> Tensor:
     return jax.lax.scan(step, state, inputs.swapaxes(0, 1))[1].swapaxes(0, 1)
-
-
-def call_host(function: Callable[[np.ndarray], np.ndarray], tokens: Tensor) -> Tensor:
-    result = jax.ShapeDtypeStruct(tokens.shape[:1], np.float32)
-    return jax.pure_callback(lambda rows: function(np.asarray(rows)), result, tokens)

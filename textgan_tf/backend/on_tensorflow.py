@@ -1,5 +1,7 @@
 """TensorFlow. On a CPU it runs without XLA, so that shapes may shrink to skip padding."""
 
+import contextlib
+import contextvars
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +21,7 @@ _GPUS = tf.config.list_physical_devices("GPU")
 _ROWS_PER_STEP = 16
 _WORTH_FUSING = 500_000
 _BYTES_PER_FEED = 2**17
+_NEEDS_GRADIENTS = contextvars.ContextVar("needs_gradients", default=True)
 tf.get_logger().setLevel("ERROR")
 
 
@@ -41,14 +44,15 @@ def uses_xla() -> bool:
     return bool(_GPUS)
 
 
-def can_compile_host_calls() -> bool:
-    return False
-
-
 def distribute(coordinator: str | None, processes: int, process_id: int, alone: bool) -> int:
     if processes > 1:
         raise UserError("training on several hosts needs --backend jax")
     return 1
+
+
+def highest(number: int) -> int:
+    """The highest of the numbers that all the processes give."""
+    return number
 
 
 def feed(batches: Iterator[Tree]) -> tf.data.Dataset:
@@ -67,8 +71,9 @@ def feed(batches: Iterator[Tree]) -> tf.data.Dataset:
     return tf.data.Dataset.from_generator(stacks, output_signature=specs).unbatch().prefetch(count)
 
 
-def train_step(objective: keras.Model, data: Tree) -> Tree:
-    return objective.update(data[0])
+def run_step(objective: keras.Model, step: Callable[[Tree], Tree], data: Tree) -> Tree:
+    """Run a stateful `train_step` or `test_step` on what this backend's `fit` passes to it."""
+    return step(data)
 
 
 def value_and_grad(
@@ -86,7 +91,7 @@ def value_and_grad(
 
 def gradient(function: Callable[[Tensor], Tensor], at: Tensor) -> Tensor:
     with tf.GradientTape(watch_accessed_variables=False) as tape:
-        tape.watch(at)
+        tape.watch(at := tf.convert_to_tensor(at))
         value = function(at)
     return tape.gradient(value, at)
 
@@ -108,14 +113,14 @@ def fused(
 def compiled(
     function: Callable[..., Tree], variables: Sequence[keras.Variable]
 ) -> Callable[..., Tree]:
-    """Compile a function that only reads `variables`. It takes and returns NumPy arrays."""
+    """Compile a function of NumPy arrays that reads, and may assign, `variables`."""
     traced = None
 
     def call(*arrays: Tree) -> Tree:
         nonlocal traced
         if traced is None:
             specs = tree.map_structure(
-                lambda array: tf.TensorSpec((None, *array.shape[1:]), array.dtype), arrays
+                lambda a: tf.TensorSpec((None, *a.shape[1:])[: len(a.shape)], a.dtype), arrays
             )
             traced = tf.function(function, specs, jit_compile=uses_xla(), autograph=False)
         return tree.map_structure(lambda tensor: tensor.numpy(), traced(*arrays))
@@ -123,9 +128,15 @@ def compiled(
     return call
 
 
-def call_host(function: Callable[[np.ndarray], np.ndarray], tokens: Tensor) -> Tensor:
-    """Call Python from a step, for a float32 for each row."""
-    return tf.reshape(tf.numpy_function(function, [tokens], tf.float32), tf.shape(tokens)[:1])
+@contextlib.contextmanager
+def without_gradients() -> Iterator[None]:
+    """For code that is never differentiated. Custom gradients are slow to trace, and a SavedModel
+    warns about them at every load."""
+    token = _NEEDS_GRADIENTS.set(False)
+    try:
+        yield
+    finally:
+        _NEEDS_GRADIENTS.reset(token)
 
 
 class _SomeRows:
@@ -139,12 +150,17 @@ class _SomeRows:
         )
 
     def take(self, full: Tensor) -> Tensor:
-        if not tf.as_dtype(full.dtype).is_floating:
+        if not (tf.as_dtype(full.dtype).is_floating and _NEEDS_GRADIENTS.get()):
             return tf.gather(full, self.indices)
-        return tf.custom_gradient(lambda x: (tf.gather(x, self.indices), self._spread))(full)
+
+        def backward(gradient: Tensor) -> Tensor:
+            # A sum of very many gradients arrives without its shape.
+            return self._spread(tf.ensure_shape(gradient, (None, *full.shape[1:])))
+
+        return tf.custom_gradient(lambda x: (tf.gather(x, self.indices), backward))(full)
 
     def restore(self, taken: Tensor, fill: float = 0) -> Tensor:
-        if not taken.dtype.is_floating:
+        if not (taken.dtype.is_floating and _NEEDS_GRADIENTS.get()):
             return self._spread(taken, fill)
         return tf.custom_gradient(lambda x: (self._spread(x, fill), self.take))(taken)
 

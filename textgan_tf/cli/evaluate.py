@@ -10,14 +10,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from textgan_tf.cli.flags import Parser
-from textgan_tf.console import say
-from textgan_tf.decoding.rule import Rule
+from textgan_tf.decoding.config import DecodingConfig
 from textgan_tf.errors import UserError
 
 
 def main(arguments: Sequence[str], program: str) -> None:
     parser = Parser(program.format("evaluate"), __doc__)
-    add = parser.add_argument
+    add = parser.add_argument_group("Common").add_argument
     add("run", nargs="?", metavar="DIR", help="a run folder")
     for name, doc in (
         ("--samples", "sentences to score"),
@@ -31,11 +30,12 @@ def main(arguments: Sequence[str], program: str) -> None:
     add("--bleu", choices=("sentence", "corpus"), help="mean of sentences, or corpus [sentence]")
     add("--encoder", metavar="DIR", help="the run whose features KDE and Fréchet distance use")
     add("--json", action="store_true", help="print one JSON object")
+    add("--out", metavar="DIR", help="where reports go [runs/table1, or DIR/report]")
+    add = (table := parser.add_argument_group("Table 1")).add_argument
     add("--table1", action="store_true", help="compare all the models of the paper")
     add("--seeds", type=int, metavar="N", help="train each row of Table 1 this many times [1]")
-    add("--out", metavar="DIR", help="where reports go [runs/table1, or DIR/report]")
-    parser.add_settings("decoding, for DIR", [Rule])
-    parser.add_training_flags()
+    parser.add_training_flags(table)
+    parser.add_settings([DecodingConfig])
     given = parser.given(arguments)
     as_json, is_table = given.pop("json", False), given.pop("table1", False)
     if is_table + ("run" in given) + ("samples" in given) != 1:
@@ -56,5 +56,3 @@ def main(arguments: Sequence[str], program: str) -> None:
         result = evaluate(**given)
     show = terminal_table if is_table else terminal_scores
     print(json.dumps(result) if as_json else show(result), flush=True)
-    if "out" in given:
-        say(f"report: {Path(given['out'], 'report.html')}")

@@ -1,12 +1,13 @@
 """Write sentences from a run folder, one a line.
 
 DIR -n 20 --seed 1
-DIR -n 50000 --unique --novel
+DIR -n 50000 --unique
 DIR --interpolate "first sentence" "second sentence"
 DIR --input FILE --beam 5
+DIR --export PATH
 """
 
-import dataclasses
+import argparse
 import functools
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -14,7 +15,8 @@ from typing import TYPE_CHECKING, Any
 
 from textgan_tf.cli.flags import Parser, typed_text
 from textgan_tf.config import TextSettings, flag
-from textgan_tf.decoding.rule import Rule
+from textgan_tf.console import say
+from textgan_tf.decoding.config import DecodingConfig
 from textgan_tf.errors import UserError
 
 if TYPE_CHECKING:
@@ -25,14 +27,18 @@ Load = Callable[[str], "TextModel"]
 
 def main(arguments: Sequence[str], program: str) -> None:
     parser = Parser(program.format("generate"), __doc__)
-    add = parser.add_argument
+    add = parser.add_argument_group("Common").add_argument
     add("folder", metavar="DIR", help="the run folder")
     add("-n", type=int, help="how many sentences [10]")
     add("--seed", type=int, help="the same seed gives the same sentences [0]")
     add("--prefix", type=typed_text, metavar="TEXT", help="begin every sentence so")
     add("--label", type=typed_text, action="append", help="VALUE or COLUMN=VALUE; may be repeated")
     add("--unique", action="store_true", help="never repeat a sentence")
-    add("--novel", action="store_true", help="never write a training sentence")
+    add(
+        "--novel",
+        action=argparse.BooleanOptionalAction,
+        help="never write a line of your text [on]",
+    )
     add(
         "--interpolate",
         nargs="*",
@@ -42,16 +48,21 @@ def main(arguments: Sequence[str], program: str) -> None:
     )
     add("--cluster", metavar="NAME", help="write from this cluster, such as 3 or 3.1")
     add("--clusters", action="store_true", help="list the clusters, with -n examples of each [3]")
+    add("--export", type=Path, metavar="PATH", help="write a SavedModel that returns strings")
     add("--backend", choices=("tensorflow", "jax"), help="what Keras runs on")
     add("--precision", choices=("float32", "bfloat16"), help="[as in training]")
-    add = parser.add_argument_group("a sentence for each given one").add_argument
+    add = parser.add_argument_group("A sentence for each given one").add_argument
     add("--input", type=Path, metavar="FILE", help="translate these, or rewrite them under --label")
-    add("--column", type=typed_text, help="the column of a CSV, TSV or JSON Lines --input")
+    add(
+        "--column",
+        type=typed_text,
+        help="the column of a table as --input: its name, or number from 1",
+    )
     add("--encoding", help="the encoding of --input [utf-8]")
     add("--reverse", metavar="DIR", help="rerank the beams by this run, trained the other way")
     add("--reverse-weight", type=float, metavar="W", help="its share of a beam's score [0.3]")
     add("--attention", type=Path, metavar="PNG", help="draw where the first four sentences look")
-    parser.add_settings("decoding", [Rule])
+    parser.add_settings([DecodingConfig])
     given = parser.given(arguments)
     where = {name: given.pop(name) for name in ("backend", "precision") if name in given}
     folder = given.pop("folder")
@@ -87,12 +98,23 @@ def _list_clusters(load: Load, folder: str, given: dict[str, Any]) -> Iterable[s
         yield from (f"{indent}    {example}" for example in examples)
 
 
+def _export(load: Load, folder: str, given: dict[str, Any]) -> Iterable[str]:
+    load(folder).export(given["export"])
+    say(
+        f"Saved in {given['export']}. It has no --novel filter, so it may write lines of your text."
+    )
+    return []
+
+
 def _rewrite(load: Load, folder: str, given: dict[str, Any]) -> Iterable[str]:
-    from textgan_tf.data.io.read import read_records
+    from textgan_tf.data.examples import read_text
+    from textgan_tf.data.io.read import SourceReader
     from textgan_tf.storage import atomic_write
 
     reading = {name: given.pop(name) for name in ("column", "encoding") if name in given}
-    inputs = [text for (text,) in read_records(given.pop("input"), TextSettings(**reading))]
+    reader = SourceReader(TextSettings(**reading))
+    inputs = read_text(given.pop("input"), reader, "input").lines()
+    reader.finish()
     picture = given.pop("attention", None)
     if picture and picture.suffix.lower() != ".png":
         raise UserError(f"--attention names a picture to write, such as map.png, not {picture}")
@@ -109,10 +131,11 @@ def _rewrite(load: Load, folder: str, given: dict[str, Any]) -> Iterable[str]:
             file.write(png)
 
 
-_WRITING = ("seed", "prefix", "label", *(field.name for field in dataclasses.fields(Rule)))
+_WRITING = ("seed", "prefix", "label", *DecodingConfig.names())
 _REWRITING = ("column", "encoding", "reverse", "reverse_weight", "attention")
 # The flag that chooses a mode: what it does, and the other flags that it takes.
 _MODES = {
+    "export": (_export, ()),
     "interpolate": (_interpolate, ("n", "seed", "label")),
     "clusters": (_list_clusters, ("n", "seed")),
     "input": (_rewrite, (*_WRITING, *_REWRITING)),

@@ -2,12 +2,11 @@
 
 import importlib
 import io
-import os
 import sys
 from collections.abc import Sequence
 
 from textgan_tf import __version__
-from textgan_tf.console import say
+from textgan_tf.console import discard, say
 from textgan_tf.errors import TextGANError
 
 COMMANDS = ("train", "generate", "evaluate")
@@ -25,7 +24,7 @@ def run(command: str, arguments: Sequence[str], program: str = "python {}.py") -
         say(f"error: {' '.join(str(error).splitlines())}")
         return error.exit_status
     except BrokenPipeError:  # as after `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard(sys.stdout)
     except OSError as error:
         say(f"error: {error}")
         return 2

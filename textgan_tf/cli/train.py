@@ -16,15 +16,16 @@ from textgan_tf.console import say
 
 def main(arguments: Sequence[str], program: str) -> None:
     parser = Parser(program.format("train"), __doc__)
-    parser.add_argument("--model", dest="name", help="which model; see --list")
-    parser.add_argument("--list", action="store_true", help="list the models")
-    parser.add_argument("--out", metavar="DIR", help="the run folder [runs/NAME]")
-    parser.add_argument("--overwrite", action="store_true", help="replace the run in --out")
-    parser.add_argument("--resume", metavar="DIR", help="continue this run")
-    parser.add_argument("--base", metavar="DIR", help="fine-tune this run: see reward and steer")
-    parser.add_argument("--share", metavar="DIR", help="reuse stages that other runs left here")
-    parser.add_training_flags()
-    hosts = parser.add_argument_group("several hosts (with --backend jax)")
+    common = parser.add_argument_group("Common ([the default, or the quick preset's value])")
+    common.add_argument("--model", dest="name", help="which model; see --list")
+    common.add_argument("--list", action="store_true", help="list the models")
+    common.add_argument("--out", metavar="DIR", help="the run folder [runs/NAME]")
+    common.add_argument("--overwrite", action="store_true", help="replace the run in --out")
+    common.add_argument("--resume", metavar="DIR", help="continue this run")
+    common.add_argument("--base", metavar="DIR", help="fine-tune this run: see reward and steer")
+    parser.add_training_flags(common)
+    hosts = parser.add_argument_group("Several runs, and several hosts (with --backend jax)")
+    hosts.add_argument("--share", metavar="DIR", help="reuse stages that other runs left here")
     hosts.add_argument("--coordinator", metavar="HOST:PORT", help="where process 0 listens")
     hosts.add_argument("--processes", type=int, metavar="N", help="how many take part")
     hosts.add_argument("--process-id", type=int, metavar="I", help="this one's number, from 0")
@@ -41,9 +42,17 @@ def main(arguments: Sequence[str], program: str) -> None:
     if given.get("process_id"):
         return
     folder = model.folder.path
-    print(*(folder / SAMPLES).read_text("utf-8").splitlines()[:10], sep="\n", flush=True)
+    lines = (folder / SAMPLES).read_text("utf-8").splitlines()
+    for line in lines[:10]:
+        print(line, flush=True)
+    if len(lines) < 10:
+        say("Nearly all that this model writes is a line of your own text, which is not shown.")
     quoted = shlex.quote(str(folder))
-    first = "--input FILE" if "reader" in model.networks else "-n 20"
+    first = (
+        "--input FILE"
+        if "reader" in model.networks
+        else "-n 20" + " --no-novel" * (len(lines) < 20)
+    )
     say(f"\nSaved in {folder}. Next:\n  {program.format('generate')} {quoted} {first}")
     if "encoder" in model.networks:
         say(f"  {program.format('generate')} {quoted} --interpolate")

@@ -1,14 +1,12 @@
-"""What a model in the zoo is: a config, named networks and a tuple of stages."""
+"""What a model in the zoo is: a config, named networks and a list of stages."""
 
-import dataclasses
-import difflib
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
-from textgan_tf.config import PRESETS, SHARED_PRESETS, Config, flag
-from textgan_tf.errors import UserError
+from textgan_tf.config.base import CHARACTERS_PER_WORD, PRESETS, SHARED_PRESETS, Config
+from textgan_tf.config.options import checked
 
 ConfigT = TypeVar("ConfigT", bound=Config)
 Presets = Mapping[str, Mapping[str, Any]]
@@ -16,22 +14,35 @@ Networks = dict[str, Any]  # name -> keras.Model; always holds "generator" and "
 
 # An epoch limit guards against memorising, but a tiny corpus still needs steps to be learned.
 FEWEST_STEPS = 300
-CHARACTERS_PER_WORD = 5
 
 
 @dataclass(frozen=True)
 class Stage:
-    """One objective and one `fit`."""
+    """One objective, trained by one call of `fit`.
+
+    Args:
+        name: Its name in logs and in the run folder.
+        objective: Builds the `Objective` from the recipe's networks.
+        steps: The most steps that it takes. With 0 it is skipped.
+        learning_rate: One for all the objective's players, or one for each by name.
+        epochs: The most passes over the training text.
+        decay: Whether the learning rate warms up and then falls along a cosine.
+        judge: What picks the step that is kept: the validation "loss", or the score of
+            "samples". "last" validates only for the logs, and None not at all.
+        reads: The settings that its result depends on; None means all of them. Runs that agree
+            in these can share the stage.
+        prepare: Called with the objective and the `Corpus` whenever the stage starts or resumes.
+    """
 
     name: str
     objective: Callable[[Networks], Any]
     steps: int
-    learning_rate: float | Mapping[str, float]  # one, or one for each player
+    learning_rate: float | Mapping[str, float]
     epochs: float = math.inf
     decay: bool = False
-    # What picks the step that is kept. "last" is validated only for the logs, and None not at all.
     judge: Literal["loss", "samples", "last"] | None = None
-    reads: type[Config] | None = None  # the settings it depends on; None means all of them
+    reads: type[Config] | None = None
+    prepare: Callable[[Any, Any], None] | None = None
 
     def planned_steps(self, config: Config, sentences: int) -> int:
         by_epochs = max(self.epochs * sentences / config.batch_size, FEWEST_STEPS)
@@ -40,40 +51,40 @@ class Stage:
 
 @dataclass(frozen=True)
 class Recipe(Generic[ConfigT]):
+    """A model that `train` can train. Pass it to `register`.
+
+    Args:
+        name, summary: As `train.py --list` shows them.
+        config: A dataclass of its settings, each of which becomes a flag.
+        networks: Builds its Keras models by name, from the config and the `Vocabulary`; if it
+            needs a base, also from that run's networks.
+        stages: Lists its stages, from the config.
+        presets: For each preset, the settings that differ from the config's defaults.
+        defaults: Settings for every preset.
+        temperature: How it decodes unless told otherwise; 0 takes the best word.
+        needs: What it needs besides sentences.
+    """
+
     name: str
     summary: str
     config: type[ConfigT]
-    networks: Callable[..., Networks]  # of the config, the vocabulary, and a base's networks
+    networks: Callable[..., Networks]
     stages: Callable[[ConfigT], Sequence[Stage]]
     presets: Presets = field(default_factory=dict)
-    defaults: Mapping[str, Any] = field(default_factory=dict)  # for every preset
-    temperature: float = 0.0  # how it decodes unless told otherwise; 0 is argmax
-    needs: Literal["pairs", "labels", "base"] | None = None  # besides sentences
-
-    @property
-    def setting_names(self) -> list[str]:
-        return [setting.name for setting in dataclasses.fields(self.config)]
-
-    def check_names(self, settings: Mapping[str, Any]) -> None:
-        for name in settings:
-            if name not in self.setting_names:
-                hint = suggest(flag(name), [flag(known) for known in self.setting_names])
-                raise UserError(f"{self.name} has no setting {flag(name)}{hint}")
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    temperature: float = 0.0
+    needs: Literal["pairs", "labels", "base"] | None = None
 
     def configure(self, preset: str = "quick", **settings: Any) -> ConfigT:
         """The preset's config, with `settings` on top."""
-        if preset not in PRESETS:
-            raise UserError(f"--preset must be one of {', '.join(PRESETS)}, not {preset!r}")
-        self.check_names(settings)
+        checked("preset", preset, str, PRESETS)
+        self.config.check_names(settings, self.name)
         values = {**SHARED_PRESETS[preset], **self.presets.get(preset, {}), **self.defaults}
-        if settings.get("tokens") == "char":
-            values["max_length"] = CHARACTERS_PER_WORD * values.get("max_length", Config.max_length)
+        if settings.get("tokens") == "char" and values.get("max_length"):
+            values["max_length"] *= CHARACTERS_PER_WORD
+        if settings.get("keep_case"):
+            values["lowercase"] = False
         return self.config(**(values | settings))
-
-
-def suggest(word: str, known: Sequence[str]) -> str:
-    close = difflib.get_close_matches(word.lower(), known, n=1)
-    return f"; did you mean {close[0]}?" if close else ""
 
 
 def overlay(presets: Presets, **changes: Mapping[str, Any]) -> Presets:

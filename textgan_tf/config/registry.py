@@ -5,7 +5,8 @@ import importlib
 import pkgutil
 from typing import Any
 
-from textgan_tf.config.recipe import Recipe, suggest
+from textgan_tf.config.options import suggest
+from textgan_tf.config.recipe import Recipe
 from textgan_tf.errors import UserError
 
 _recipes: dict[str, Recipe[Any]] = {}

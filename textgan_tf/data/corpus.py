@@ -5,117 +5,122 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import regex
 
 from textgan_tf.config import Config
+from textgan_tf.config.base import CHARACTERS_PER_WORD
 from textgan_tf.data import UNKNOWN
 from textgan_tf.data.batches import Dataset
+from textgan_tf.data.examples import Examples
+from textgan_tf.data.io.read import SourceReader
 from textgan_tf.data.labels import Labels
-from textgan_tf.data.sources import Examples, Sources, read_splits
-from textgan_tf.data.text import Text, digest, scramble
-from textgan_tf.data.vocabulary import Vocabulary, choose_words
+from textgan_tf.data.ragged import Ragged
+from textgan_tf.data.sources import Sources
+from textgan_tf.data.splits import read_splits
+from textgan_tf.data.text import Text, digest
+from textgan_tf.data.tokenizers import TOKENIZERS
+from textgan_tf.data.tokenizers.scoring import is_unspaced
+from textgan_tf.data.vocabulary import Vocabulary
 from textgan_tf.errors import UserError
-from textgan_tf.training.reward import Reward
 
-_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+# Without --max-length, the limit keeps this share of the sentences, and lies within these lengths.
+KEPT_SHARE, SHORTEST_LIMIT, LONGEST_LIMIT = 0.99, 40, 128
 
 
 @dataclass(frozen=True)
 class Corpus:
+    """What `load_corpus` returns."""
+
     vocabulary: Vocabulary
     train: Dataset
-    valid: Dataset  # an equal share of each source, `validation_size` at most
+    valid: Dataset  # `validation_size` sentences at most
     splits: dict[str, Examples]  # whole, before any sentence was dropped for its length
-    report: list[str]
-    reward: Reward | None = None  # what fine-tuning learns from, beside the text
+    report: list[str]  # what was read, kept and dropped
 
     @cached_property
     def train_hashes(self) -> np.ndarray:
-        return np.unique(self.splits["train"].text.hashes)
+        return np.unique(self.splits["train"].hashes)
+
+    @cached_property
+    def read_hashes(self) -> np.ndarray:
+        """Of every line that was read, on both sides of pairs."""
+        sides = [side for part in self.splits.values() for side in (part.hashes, part.keys)]
+        return np.unique(np.concatenate(sides))
 
     @cached_property
     def digests(self) -> dict[str, str]:
-        digests = {name: examples_digest(examples) for name, examples in self.splits.items()}
+        digests = {name: examples.digest for name, examples in self.splits.items()}
         return digests | {"labels": digest(self.train.labels)}
 
 
-def examples_digest(examples: Examples) -> str:
-    inputs = [examples.pairs.inputs.hashes] if examples.pairs else []
-    return digest(examples.text.hashes, examples.groups, *inputs)
-
-
 def load_corpus(sources: Sources, config: Config, vocabulary: Vocabulary | None = None) -> Corpus:
-    """Read and split the text. Given a `vocabulary`, keep it instead of building one."""
-    report: list[str] = []
-    splits = read_splits(sources, config, report)
-    train = splits["train"]
-    fits = np.ones(len(train), bool)
-    for side in (train.text, *([train.pairs.inputs] if train.pairs else [])):
-        _check_tokens_suit(side, config)
-        fits &= _which_fit(side.rows.lengths, config)
-    fitting = train.take(fits)
+    """Read, split and encode the text. Given a `vocabulary`, keep it instead of learning one."""
+    reader = SourceReader(config)
+    splits = read_splits(sources, config, reader)
+    examples = splits["train"]
     if vocabulary is None:
-        vocabulary = dataclasses.replace(
-            _vocabulary_of(fitting.text, config),
-            labels=_labels_of(fitting),
-            inputs=_vocabulary_of(fitting.pairs.inputs, config) if fitting.pairs else None,
-        )
-    dataset = Dataset.of(fitting, vocabulary).fitting()
-    if not len(dataset):
+        train = _with_new_vocabulary(examples, config)
+    else:
+        train = Dataset.of(examples, vocabulary)
+        train = train.take(train.fits())
+    vocabulary, train = (
+        train.vocabulary,
+        dataclasses.replace(train, equal_shares=config.equal_shares),
+    )
+    if not len(train):
         raise UserError(f"no training sentence fits this model's {vocabulary.longest} tokens")
-    valid = Dataset.of(equal_shares(splits["valid"], config.validation_size), vocabulary)
+    valid = splits["valid"].sample(config.validation_size, config.equal_shares)
 
-    summary = f"kept {len(dataset):,} training sentences"
-    if dropped := len(train) - len(dataset):
-        summary += f", dropped {dropped:,} longer than {config.max_length} tokens (--max-length)"
-    report += [
+    summary = f"kept {len(train):,} training sentences"
+    if dropped := len(examples) - len(train):
+        limit = config.max_length or vocabulary.longest
+        summary += f", dropped {dropped:,} longer than {limit} tokens (--max-length)"
+    report = [
+        *reader.notes,
         f"{summary}; {len(splits['valid']):,} to validate, {len(splits['test']):,} to test",
-        f"{len(vocabulary.words):,} {config.tokens} tokens cover"
-        f" {np.mean(dataset.rows.ids != UNKNOWN):.1%} of the training text",
+        f"{len(vocabulary.tokenizer.words):,} {config.tokens} tokens cover"
+        f" {np.mean(train.rows.ids != UNKNOWN):.1%} of the training text",
         *(f"labels of {name}: {', '.join(v)}" for name, v in vocabulary.labels.values.items()),
     ]
-    return Corpus(vocabulary, dataset, valid, splits, report)
+    return Corpus(vocabulary, train, Dataset.of(valid, vocabulary), splits, report)
 
 
-def equal_shares(examples: Examples, count: int) -> Examples:
-    """Up to `count` sentences, in a fixed shuffled order that takes the sources in turn."""
-    order = np.lexsort((scramble(np.arange(len(examples), dtype=np.uint64)), examples.groups))
-    sorted_groups = examples.groups[order]
-    turn = np.arange(len(order)) - np.searchsorted(sorted_groups, sorted_groups)
-    return examples.take(order[np.argsort(turn, kind="stable")][:count])
-
-
-def _vocabulary_of(text: Text, config: Config) -> Vocabulary:
-    words = choose_words(text, config.vocab_size, config.tokens)
-    vocabulary = Vocabulary(words, config.max_length, config.tokens, config.keep_case)
-    lengths = vocabulary.encode(text).lengths  # subwords make sentences longer
-    lengths = lengths[_which_fit(lengths, config)]
+def _with_new_vocabulary(examples: Examples, config: Config) -> Dataset:
+    """The examples that are short enough, under a vocabulary learned from them."""
+    vocabulary, rows = _learn(examples.text, config)
+    inputs = None
+    if examples.inputs is not None:
+        reading, inputs = _learn(examples.inputs, config)
+        vocabulary = dataclasses.replace(vocabulary, inputs=reading)
+    unlabelled = np.zeros((len(examples), 0), np.int32)
+    data = Dataset(vocabulary, rows, examples.groups, unlabelled, inputs)
+    fits = data.fits()
+    data, columns = data.take(fits), {name: cells[fits] for name, cells in examples.columns.items()}
+    weights = 1 / np.bincount(data.groups)[data.groups] ** config.equal_shares
+    labels = Labels.found_in(columns, weights)
+    vocabulary = dataclasses.replace(vocabulary, labels=labels)
     return dataclasses.replace(
-        vocabulary, longest=int(lengths.max()), mean_length=round(float(lengths.mean()), 2)
+        data, vocabulary=vocabulary, labels=labels.numbered(columns, len(data))
     )
 
 
-def _which_fit(lengths: np.ndarray, config: Config) -> np.ndarray:
-    """Which sentences are short enough. Most must be."""
-    fits = lengths <= config.max_length
-    if fits.mean() < 0.5:
-        enough = np.quantile(lengths, 0.95, method="higher")
-        raise UserError(
-            f"{np.mean(~fits):.0%} of the lines have more than {config.max_length} tokens: cut"
-            f" prose with --split-sentences, or pass --max-length {enough}"
-        )
-    return fits
-
-
-def _labels_of(examples: Examples) -> Labels:
-    return Labels.found_in(examples.columns, 1 / np.bincount(examples.groups)[examples.groups])
-
-
-def _check_tokens_suit(text: Text, config: Config) -> None:
-    if config.tokens == "char":
-        return
-    sample = text.rows.ids[:: len(text.rows.ids) // 5000 + 1]
-    tokens = [text.words[token] for token in sample]
-    unspaced = [len(token) for token in tokens if _UNSPACED.match(token)]
-    if sum(unspaced) > 0.5 * sum(map(len, tokens)) and np.mean(unspaced) > 3.5:
+def _learn(text: Text, config: Config) -> tuple[Vocabulary, Ragged]:
+    """A vocabulary for one side of the text, and that side encoded."""
+    if config.tokens != "char" and is_unspaced(text):
         raise UserError("this text has no spaces between its words; pass --tokens char")
+    scale = CHARACTERS_PER_WORD if config.tokens == "char" else 1
+    may_fit = text.rows.lengths <= (config.max_length or scale * LONGEST_LIMIT)
+    usable = text if may_fit.all() or not may_fit.any() else text.take(may_fit)
+    kind = TOKENIZERS[config.tokens]
+    tokenizer = kind.learn(usable, config.vocab_size, config.lowercase, config.keep_case)
+    rows = tokenizer.encode(text)
+    enough = int(np.quantile(rows.lengths, KEPT_SHARE, method="higher"))
+    limit = config.max_length or np.clip(enough, scale * SHORTEST_LIMIT, scale * LONGEST_LIMIT)
+    lengths = rows.lengths[rows.lengths <= limit]
+    if len(lengths) < len(rows) / 2:
+        advice = "" if config.split_sentences else "cut prose with --split-sentences, or "
+        raise UserError(
+            f"{1 - len(lengths) / len(rows):.0%} of the lines have more than {limit} tokens:"
+            f" {advice}pass --max-length {min(enough, 2048)}"
+        )
+    mean_length = round(float(lengths.mean()), 2)
+    return Vocabulary(tokenizer, int(lengths.max()), mean_length=mean_length), rows

@@ -1,50 +1,36 @@
 """Sentence pairs: two files that match line by line, or two columns of a table."""
 
-import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from textgan_tf.config import TextSettings
-from textgan_tf.data.io.read import Source, files_of, read_records, require_text, source_name
+from textgan_tf.data.examples import Examples, require_text
+from textgan_tf.data.file_labels import match_by_name
+from textgan_tf.data.io.columns import Column
+from textgan_tf.data.io.inputs import Source, source_name
+from textgan_tf.data.io.read import SourceReader
 from textgan_tf.data.text import Text
-from textgan_tf.data.tokenize import Tokenizer
 from textgan_tf.errors import UserError
 
 
-@dataclass(frozen=True)
-class Pairs:
-    inputs: Text
-    references: np.ndarray  # the answers as they were typed, which is what sacreBLEU reads
-
-    def take(self, rows: np.ndarray) -> "Pairs":
-        return Pairs(self.inputs.take(rows), self.references[rows])
-
-    def first(self, count: int) -> "Pairs":
-        return self.take(np.arange(min(count, len(self.inputs))))
-
-
 def read_pairs(
-    inputs: Sequence[Source], targets: Sequence[Source], settings: TextSettings, column: str | None
-) -> tuple[Text, Pairs, np.ndarray]:
-    """The answers, the pairs, and the source that each is from. Blank lines are kept.
+    inputs: Sequence[Source], targets: Sequence[Source], reader: SourceReader, column: str | None
+) -> Examples:
+    """Pairs, less those with a blank side.
 
     `column` holds the answers: in `targets`, or if there are none, beside the inputs.
     """
-    if settings.split_sentences:
+    if reader.settings.split_sentences:
         raise UserError("--split-sentences would part the pairs; give one sentence a line")
-    tokenizer = Tokenizer.named(settings.tokens, settings.keep_case)
-    target_settings = dataclasses.replace(settings, column=column or settings.column)
-    asked, answers, lines, groups = [], [], [], []
+    target_column = Column(column or reader.settings.column, "--target-column")
+    asked, answers, groups = [], [], []
     for group, sources in enumerate(_matched(inputs, targets or inputs)):
-        for left, right in _matched(*map(_files, sources)):
-            left_text = _read(left, settings, tokenizer)[0]
-            try:
-                right_text, right_lines = _read(right, target_settings, tokenizer)
-            except UserError as error:
-                raise UserError(str(error).replace(" --column", " --target-column")) from None
+        for left, right in _matched(*map(reader.files, sources)):
+            left_text, right_text = (
+                require_text(Text.from_lines(row[0] for row in reader.rows(side, (), wanted)), side)
+                for side, wanted in ((left, None), (right, target_column))
+            )
             count = _count_pairs(left, left_text, right, right_text)
             if not targets and np.array_equal(left_text.hashes, right_text.hashes):
                 raise UserError(
@@ -53,36 +39,34 @@ def read_pairs(
                 )
             asked.append(left_text.take(np.arange(count)))
             answers.append(right_text.take(np.arange(count)))
-            lines += right_lines[:count]
             groups += [group] * count
-    pairs = Pairs(Text.concatenate(asked), np.array(lines, object))
-    return Text.concatenate(answers), pairs, np.array(groups, np.int32)
-
-
-def _files(source: Source) -> Sequence[Source]:
-    return files_of(source) if isinstance(source, Path) else [source]
+    text, given = Text.concatenate(answers), Text.concatenate(asked)
+    examples = Examples.of(text, reader.settings, np.array(groups, np.int32), inputs=given)
+    if not len(examples):
+        raise UserError(f"no line of {source_name(inputs[0])} has both an input and an answer")
+    if blank := len(text) - len(examples):
+        reader.notes.append(f"skipped {blank:,} pairs with a blank side")
+    return examples
 
 
 def _matched(inputs: Sequence[Source], targets: Sequence[Source]) -> list[tuple[Source, Source]]:
+    """By name where the names pair them all off, and else in order."""
     if len(inputs) != len(targets):
         raise UserError(
             f"pairs need as many target files ({len(targets)}) as inputs ({len(inputs)})"
         )
+    if len(inputs) > 1 and all(isinstance(source, Path) for source in (*inputs, *targets)):
+        places = match_by_name(inputs, targets)
+        if set(places) == set(range(len(inputs))):
+            targets = [targets[place] for place in places]
     return list(zip(inputs, targets, strict=True))
-
-
-def _read(source: Source, settings: TextSettings, tokenizer: Tokenizer) -> tuple[Text, list[str]]:
-    lines = [record[0].strip() for record in read_records(source, settings)]
-    text = Text.from_lines(lines, tokenizer)
-    require_text(text, source)
-    return text, lines
 
 
 def _count_pairs(left: Source, left_text: Text, right: Source, right_text: Text) -> int:
     """How many lines match, less the blank ones at the end."""
     filled = [np.flatnonzero(text.rows.lengths) for text in (left_text, right_text)]
     counts = [int(places[-1]) + 1 for places in filled]
-    if left == right and len(left_text) == len(right_text):  # two columns cannot slip
+    if left is right and len(left_text) == len(right_text):  # two columns cannot slip
         return max(counts)
     names = source_name(left), source_name(right)
     if counts[0] != counts[1]:

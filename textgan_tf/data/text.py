@@ -1,64 +1,25 @@
-"""Many tokenized sentences, held in a few flat arrays."""
+"""Many sentences, held compactly: each distinct string once, and rows of ids that point to them."""
 
 import hashlib
 import itertools
+import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
+import regex
 
-from textgan_tf.data import END, PAD
-from textgan_tf.data.tokenize import BREAK, Tokenizer
+from textgan_tf.data.ragged import ROWS_PER_BLOCK, Ragged
 
-LINES_PER_BLOCK = 20_000
-
-
-@dataclass(frozen=True)
-class Ragged:
-    """Rows of token ids, laid end to end."""
-
-    ids: np.ndarray
-    lengths: np.ndarray
-
-    def __len__(self) -> int:
-        return len(self.lengths)
-
-    @cached_property
-    def starts(self) -> np.ndarray:
-        return np.cumsum(self.lengths, dtype=np.int64) - self.lengths
-
-    def positions(self) -> np.ndarray:
-        """Each token's place in its row."""
-        return np.arange(len(self.ids)) - np.repeat(self.starts, self.lengths)
-
-    def take(self, rows: np.ndarray) -> "Ragged":
-        """The rows at these indices, or under this mask."""
-        lengths = self.lengths[rows]
-        if rows.dtype == bool:
-            return Ragged(self.ids[np.repeat(rows, self.lengths)], lengths)
-        shift = self.starts[rows] - (np.cumsum(lengths) - lengths)
-        return Ragged(self.ids[np.arange(lengths.sum()) + np.repeat(shift, lengths)], lengths)
-
-    def padded(self, rows: np.ndarray, width: int) -> np.ndarray:
-        """A (rows, width) array: the tokens, cut to fit, then END, then PAD."""
-        lengths = np.minimum(self.lengths[rows], width - 1)
-        inside = np.arange(width) < lengths[:, None]
-        batch = np.full(inside.shape, PAD, np.int32)
-        batch[inside] = self.ids[(self.starts[rows][:, None] + np.arange(width))[inside]]
-        batch[np.arange(len(lengths)), lengths] = END
-        return batch
-
-    def sums(self, values: np.ndarray) -> np.ndarray:
-        """Add up one value per token over each row."""
-        totals = np.concatenate([np.zeros(1, values.dtype), np.cumsum(values, dtype=values.dtype)])
-        return totals[self.starts + self.lengths] - totals[self.starts]
+_INVISIBLE = regex.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ufeff\u200b\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
-class Text:
-    """Sentences whose ids point into their own list of words."""
+class Tokens:
+    """Sentences as tokens. The ids of `rows` are places in `words`."""
 
     words: list[str]
     rows: Ragged
@@ -67,47 +28,83 @@ class Text:
         return len(self.rows)
 
     @classmethod
-    def from_lines(cls, lines: Iterable[str], tokenizer: Tokenizer) -> "Text":
-        """One sentence for each line, blank ones included."""
-        index: dict[str, int] = defaultdict(itertools.count().__next__, {BREAK: -1})
-        ids, lengths = [np.zeros(0, np.int32)], [np.zeros(0, np.int32)]
-        remaining = iter(lines)
-        while block := list(itertools.islice(remaining, LINES_PER_BLOCK)):
-            tokens = tokenizer.split_lines(block)
-            found = np.fromiter(map(index.__getitem__, tokens), np.int32, len(tokens))
-            ids.append(found[found >= 0])
-            lengths.append(np.diff(np.flatnonzero(found < 0), prepend=-1).astype(np.int32) - 1)
-        return cls(list(index)[1:], Ragged(np.concatenate(ids), np.concatenate(lengths)))
+    def of(cls, sentences: Iterable[Sequence[str]]) -> Self:
+        index: dict[str, int] = defaultdict(itertools.count().__next__)
+        parts, remaining = [], iter(sentences)
+        while block := list(itertools.islice(remaining, ROWS_PER_BLOCK // 100)):
+            ids = np.fromiter(map(index.__getitem__, itertools.chain(*block)), np.int32)
+            parts.append(Ragged(ids, np.fromiter(map(len, block), np.int32)))
+        return cls(list(index), Ragged.concatenate(parts))
 
     @classmethod
-    def concatenate(cls, texts: Sequence["Text"]) -> "Text":
-        index: dict[str, int] = defaultdict(itertools.count().__next__)
-        ids = [np.array([index[w] for w in text.words], np.int32)[text.rows.ids] for text in texts]
-        lengths = np.concatenate([text.rows.lengths for text in texts])
-        return cls(list(index), Ragged(np.concatenate(ids), lengths))
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        joined = Tokens.of([part.words for part in parts])
+        tables = np.split(joined.rows.ids, joined.rows.starts[1:])
+        rows = [Ragged(t[p.rows.ids], p.rows.lengths) for t, p in zip(tables, parts, strict=False)]
+        return cls(joined.words, Ragged.concatenate(rows))
 
-    def take(self, rows: np.ndarray) -> "Text":
-        return Text(self.words, self.rows.take(rows))
+    def take(self, rows: np.ndarray) -> Self:
+        """The sentences at these indices, or under this mask."""
+        return type(self)(self.words, self.rows.take(rows))
 
-    def spread(self, count: int) -> "Text":
+    def spread(self, count: int) -> Self:
         """Up to `count` sentences, evenly spaced."""
         return self.take(np.linspace(0, len(self) - 1, min(count, len(self))).astype(int))
 
+    def counts(self) -> np.ndarray:
+        """How often each of `words` occurs."""
+        counts = np.zeros(len(self.words), np.int64)
+        np.add.at(counts, self.rows.ids, 1)
+        return counts
+
+    def compact(self) -> Self:
+        """Without the `words` that no sentence uses."""
+        used = self.counts() > 0
+        if used.all():
+            return self
+        places = (np.cumsum(used) - 1).astype(np.int32)
+        words = list(itertools.compress(self.words, used.tolist()))
+        return type(self)(words, Ragged(places[self.rows.ids], self.rows.lengths))
+
+    def cut(self, split: Callable[[str], Sequence[str]]) -> "Tokens":
+        """Each token cut into smaller ones. `split` is called once for each distinct token."""
+        whole = self.compact()
+        parts = Tokens.of(map(split, whole.words))
+        return Tokens(parts.words, whole.rows.expand(parts.rows))
+
     def sentences(self) -> list[list[str]]:
-        tokens = iter([self.words[token] for token in self.rows.ids.tolist()])
+        tokens = map(self.words.__getitem__, self.rows.ids.tolist())
         return [list(itertools.islice(tokens, length)) for length in self.rows.lengths.tolist()]
 
     @cached_property
     def hashes(self) -> np.ndarray:
         """64 bits for each sentence that depend on its tokens alone. Run folders store them."""
         digests = b"".join(hashlib.blake2b(w.encode(), digest_size=8).digest() for w in self.words)
-        word_hashes = np.frombuffer(digests, "<u8")
-        hashes = [np.zeros(0, np.uint64)]
-        for first in range(0, len(self), LINES_PER_BLOCK):
-            block = self.rows.take(np.arange(first, min(first + LINES_PER_BLOCK, len(self))))
-            salts = scramble(block.positions().astype(np.uint64))
+        word_hashes, hashes = np.frombuffer(digests, "<u8"), [np.zeros(0, np.uint64)]
+        for block in self.rows.blocks():
+            salts = scramble(np.arange(block.lengths.max(), dtype=np.uint64))[block.positions()]
             hashes.append(block.sums(scramble(word_hashes[block.ids] ^ salts)))
         return np.concatenate(hashes)
+
+
+class Text(Tokens):
+    """Lines as they were typed. A token here is whatever lies between spaces."""
+
+    @classmethod
+    def from_lines(cls, lines: Iterable[str]) -> "Text":
+        """One sentence for each line, blank ones included."""
+        return cls.of(clean(line).split() for line in lines)
+
+    def lines(self) -> list[str]:
+        return [" ".join(sentence) for sentence in self.sentences()]
+
+
+def clean(line: str) -> str:
+    """In NFC, and without control characters, which tokenizers are then free to use as marks."""
+    visible = line if line.rstrip("\n").isprintable() else _INVISIBLE.sub("", line)
+    return unicodedata.normalize("NFC", visible)
 
 
 def scramble(values: np.ndarray) -> np.ndarray:

@@ -1,1 +1,1 @@
-"""From codes to sentences: argmax, sampling, soft-argmax and roll-outs."""
+"""From latent codes to sentences: argmax, sampling, beams, soft-argmax and roll-outs."""

@@ -3,22 +3,24 @@
 from keras import ops
 
 from textgan_tf.backend import Tensor
-from textgan_tf.networks.generator import WORDS_PER_BLOCK
-from textgan_tf.networks.parts import flatten_time, look_up
+from textgan_tf.networks.decoders.tied import WORDS_PER_BLOCK
+from textgan_tf.networks.sentences import MASK_VALUE, flatten_time, take_rows
 
 
-def _in_blocks(scores: Tensor) -> Tensor:
+def _in_blocks(scores: Tensor, fill: float) -> Tensor:
+    if missing := -scores.shape[1] % WORDS_PER_BLOCK:
+        scores = ops.pad(scores, [(0, 0), (0, missing)], constant_values=fill)
     return ops.reshape(scores, (-1, scores.shape[1] // WORDS_PER_BLOCK, WORDS_PER_BLOCK))
 
 
 def _blocks_at(blocks: Tensor, chosen: Tensor) -> Tensor:
     first = ops.arange(ops.shape(chosen)[0], dtype="int32")[:, None] * blocks.shape[1]
-    return look_up(flatten_time(blocks), first + chosen)
+    return take_rows(flatten_time(blocks), first + chosen)
 
 
 def top_words(logits: Tensor, count: int) -> Tensor:
     """The ids of the `count` best words. They lie in the `count` blocks with the best maxima."""
-    blocks = _in_blocks(ops.cast(logits, "float32"))
+    blocks = _in_blocks(ops.cast(logits, "float32"), 4 * MASK_VALUE)
     searched = min(count, blocks.shape[1])
     best_blocks = ops.top_k(ops.max(blocks, axis=2), searched)[1]
     near = ops.reshape(_blocks_at(blocks, best_blocks), (-1, searched * WORDS_PER_BLOCK))
@@ -43,7 +45,7 @@ def draw(weights: Tensor, uniform: Tensor) -> tuple[Tensor, Tensor]:
 
 def sample_word(logits: Tensor, uniform: Tensor) -> Tensor:
     """Draw a block of the vocabulary, then a word in it."""
-    blocks = _in_blocks(ops.softmax(logits))
+    blocks = _in_blocks(ops.softmax(logits), 0.0)
     # A matmul adds in float32, without a float32 copy of the whole vocabulary.
     sums = ops.matmul(flatten_time(blocks), ops.ones((WORDS_PER_BLOCK, 1), blocks.dtype))
     block, uniform = draw(ops.cast(ops.reshape(sums, (-1, blocks.shape[1])), "float32"), uniform)
@@ -51,9 +53,15 @@ def sample_word(logits: Tensor, uniform: Tensor) -> Tensor:
     return block * WORDS_PER_BLOCK + draw(words, uniform)[0]
 
 
-def sample_from_top(logits: Tensor, uniform: Tensor, top_k: int | None, top_p: float) -> Tensor:
-    """Draw among the `top_k` best words, cut to the fewest that hold `top_p` of their mass."""
-    scores, ids = ops.top_k(ops.cast(logits, "float32"), min(top_k or 2**31, logits.shape[1]))
-    weights = ops.softmax(scores)
+def sample_from_top(
+    logits: Tensor, uniform: Tensor, searched: int, top_k: Tensor, top_p: Tensor
+) -> Tensor:
+    """Draw among the `top_k` best words, cut to the fewest that hold `top_p` of their mass.
+
+    Only `searched`, which is at least `top_k`, need be known when the graph is traced.
+    """
+    scores, ids = ops.top_k(ops.cast(logits, "float32"), min(searched, logits.shape[1]))
+    is_kept = ops.arange(scores.shape[1], dtype="int32") < top_k
+    weights = ops.softmax(ops.where(is_kept, scores, float("-inf")))
     weights = ops.where(ops.cumsum(weights, axis=1) - weights < top_p, weights, 0.0)
     return ops.take_along_axis(ids, draw(weights, uniform)[0][:, None], axis=1)[:, 0]

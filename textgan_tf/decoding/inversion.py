@@ -1,12 +1,11 @@
-"""Finds the code from which the generator, as it now is, writes a given sentence."""
+"""Finds the latent code from which the generator, as it now is, writes a given sentence."""
 
 import numpy as np
 from keras import ops
 
 from textgan_tf import backend
 from textgan_tf.backend import Tensor
-from textgan_tf.losses.likelihood import word_losses
-from textgan_tf.networks.generator import Generator
+from textgan_tf.networks.decoders import Decoder
 
 STEPS = 150
 RATE = 0.15
@@ -16,10 +15,10 @@ PULL = 0.02  # towards the starting code, so that the result stays where the gen
 class Inverter:
     """Adam on the code, from the encoder's guess: the game moves G, and the encoder stays."""
 
-    def __init__(self, generator: Generator) -> None:
+    def __init__(self, generator: Decoder) -> None:
         def gradient(codes: Tensor, tokens: Tensor) -> Tensor:
-            cell = generator.cell()
-            return backend.gradient(lambda z: ops.sum(word_losses(cell, z, tokens)), codes)
+            losses = generator.prepared().negative_log_likelihood
+            return backend.gradient(lambda z: ops.sum(losses(z, tokens)), codes)
 
         self.gradient = backend.compiled(gradient, generator.variables)
 

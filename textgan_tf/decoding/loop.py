@@ -13,7 +13,7 @@ Step = Callable[[Tensor, Tree], tuple[Tree, Tree, Tensor]]
 
 def unroll(step: Step, state: Tree, alive: Tensor, blank: Tree) -> Tree:
     """Fill `blank`, zeros of shape (batch, time, ...), with each row's outputs until it ends."""
-    width = tree.flatten(blank)[0].shape[1]
+    length = tree.flatten(blank)[0].shape[1]
 
     def running(row_wise: Tree, alive: Tensor) -> Tree:
         return tree.map_structure(backend.rows(alive).take, (*row_wise, alive))
@@ -31,8 +31,9 @@ def unroll(step: Step, state: Tree, alive: Tensor, blank: Tree) -> Tree:
         return time + 1, running((state, places), ops.logical_and(alive, go_on)), written
 
     def unfinished(time: Tensor, row_wise: Tree, written: Tree) -> Tensor:
-        return ops.logical_and(time < width, ops.any(row_wise[-1]))
+        return ops.logical_and(time < length, ops.any(row_wise[-1]))
 
     places = ops.arange(ops.shape(alive)[0], dtype="int32")
-    first = (ops.zeros((), "int32"), running((state, places), alive), blank)
-    return ops.while_loop(unfinished, body, first)[2]
+    with backend.without_gradients():
+        first = (ops.zeros((), "int32"), running((state, places), alive), blank)
+        return ops.while_loop(unfinished, body, first)[2]

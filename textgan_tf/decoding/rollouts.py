@@ -1,64 +1,82 @@
 """SeqGAN's Monte Carlo search: what each prefix of a sentence is worth."""
 
 import itertools
+import math
 from collections.abc import Callable
 
 from keras import ops, tree
 
 from textgan_tf import backend
 from textgan_tf.backend import Tensor, Tree
-from textgan_tf.decoding.sampling import SAMPLE, continue_from
-from textgan_tf.networks.generator import MOVING, Cell, State
-from textgan_tf.networks.parts import flatten_time, lengths_of, look_up, within
+from textgan_tf.decoding.sampling import continue_from
+from textgan_tf.networks.decoders import Decoder, State
+from textgan_tf.networks.sentences import flatten_time, lengths_of, sequence_mask, take_rows
 
 
-def prefix_values(
-    cell: Cell, codes: Tensor, tokens: Tensor, uniforms: Tensor, reward: Callable[[Tensor], Tensor]
-) -> Tensor:
-    """For each (batch, time) position, the mean reward of sentences that begin with it.
+class Rollouts:
+    """Completes every prefix of a batch of sentences, all together, each from its own state."""
 
-    `uniforms` is (batch, roll-outs, time, time). All prefixes of the batch go on together from
-    their own LSTM states, one roll-out at a time, so memory does not grow with the roll-outs.
-    """
-    count, width = uniforms.shape[1], tokens.shape[1]
-    lengths = lengths_of(tokens)
-    unfinished = within(lengths - 1, width)
-    rows = backend.rows(flatten_time(unfinished), 64)
+    def __init__(self, decoder: Decoder, z: Tensor, tokens: Tensor) -> None:
+        self.decoder, self.tokens, self.lengths = decoder, tokens, lengths_of(tokens)
+        time = tokens.shape[1]
+        self.unfinished = sequence_mask(self.lengths - 1, time)  # (batch, time)
+        self.rows = backend.rows(flatten_time(self.unfinished), 64)
 
-    def by_prefix(tensor: Tensor) -> Tensor:
-        return rows.take(flatten_time(tensor))
+        first = decoder.initial_state(z)
+        sentence = self.rows.take(ops.arange(ops.size(tokens), dtype="int32")) // time
+        self.state = State(
+            tree.map_structure(self._by_prefix, self._carries(first)),
+            tree.map_structure(lambda part: take_rows(part, sentence), first.context),
+        )
+        times = ops.arange(time, dtype="int32")
+        given = self._by_prefix(ops.zeros_like(tokens) + times + 1)  # (prefixes,)
+        self.room = ops.where(self._by_prefix(self.unfinished), time - given, 0)
+        self.prefixes, self.since_prefix = take_rows(tokens, sentence), times - given[:, None]
 
-    first = cell.start(codes)
-    moving = _states_after_each_word(cell, first, tokens, lengths)
-    sentence = rows.take(ops.arange(ops.size(tokens), dtype="int32")) // width
-    fixed = tree.map_structure(lambda part: look_up(part, sentence), first[MOVING:])
-    state = State(*tree.map_structure(by_prefix, moving), *fixed)
-    times = ops.arange(width, dtype="int32")
-    given = by_prefix(ops.zeros_like(tokens) + times + 1)
-    room = ops.where(by_prefix(unfinished), width - given, 0)
-    prefixes = by_prefix(ops.repeat(tokens[:, None], width, axis=1))
-    since_prefix = times - given[:, None]
+    def values(self, uniforms: Tensor, reward: Callable[[Tensor], Tensor]) -> Tensor:
+        """(batch, time): the mean reward of sentences that begin with the tokens up to there.
 
-    def add_rollout(index: Tensor, total: Tensor) -> Tensor:
-        noise = by_prefix(ops.take(uniforms, index, axis=1))
-        endings = continue_from(cell, state, SAMPLE, noise, room)
-        endings = ops.take_along_axis(endings, ops.maximum(since_prefix, 0), axis=1)
-        return total + reward(ops.where(since_prefix < 0, prefixes, endings))
+        `uniforms` is (batch, roll-outs, time, time). They run in turn, so memory does not grow.
+        """
+        count, time = uniforms.shape[1], self.tokens.shape[1]
 
-    totals = ops.fori_loop(0, count, add_rollout, ops.zeros_like(room, "float32"))
-    means = ops.reshape(rows.restore(totals / count), (-1, width))
-    values = ops.where(unfinished, means, reward(tokens)[:, None])
-    return ops.where(within(lengths, width), values, 0.0)
+        def add_rollout(index: Tensor, total: Tensor) -> Tensor:
+            return total + reward(self._complete(ops.take(uniforms, index, axis=1)))
 
+        totals = ops.fori_loop(0, count, add_rollout, ops.zeros_like(self.room, "float32"))
+        means = ops.reshape(self.rows.restore(totals / count), (-1, time))
+        values = ops.where(self.unfinished, means, reward(self.tokens)[:, None])
+        return ops.where(sequence_mask(self.lengths, time), values, 0.0)
 
-def _states_after_each_word(cell: Cell, first: State, tokens: Tensor, lengths: Tensor) -> Tree:
-    def step(state: State, vectors: Tensor) -> tuple[State, Tensor]:
-        state = cell.advance(state, vectors)
-        parts = [ops.cast(part, "float32") for part in tree.flatten(state[:MOVING])]
-        return state, ops.concatenate(parts, 1)
+    def sentences(self, uniforms: Tensor) -> Tensor:
+        """(batch, time, time): one roll-out from each prefix, for `uniforms` of that shape."""
+        time = self.tokens.shape[1]
+        completed = ops.reshape(self.rows.restore(self._complete(uniforms)), (-1, time, time))
+        return ops.where(self.unfinished[:, :, None], completed, self.tokens[:, None])
 
-    vectors, like = look_up(cell.generator.table, tokens), tree.flatten(first[:MOVING])
-    joined = backend.scan(step, first._replace(source=()), vectors, lengths)
-    parts = ops.split(joined, list(itertools.accumulate(part.shape[1] for part in like))[:-1], 2)
-    parts = [ops.cast(part, old.dtype) for part, old in zip(parts, like, strict=True)]
-    return tree.pack_sequence_as(first[:MOVING], parts)
+    def _complete(self, uniforms: Tensor) -> Tensor:
+        endings = continue_from(self.decoder, self.state, self._by_prefix(uniforms), self.room)
+        endings = ops.take_along_axis(endings, ops.maximum(self.since_prefix, 0), axis=1)
+        return ops.where(self.since_prefix < 0, self.prefixes, endings)
+
+    def _by_prefix(self, tensor: Tensor) -> Tensor:
+        return self.rows.take(flatten_time(tensor))
+
+    def _carries(self, first: State) -> Tree:
+        """The carry after each token, with a time axis. `scan` stacks only one tensor."""
+        leaves = tree.flatten(first.carry)
+        sizes = [math.prod(leaf.shape[1:]) for leaf in leaves]
+
+        def step(state: State, vectors: Tensor) -> tuple[State, Tensor]:
+            state = self.decoder.step(state, vectors)
+            pairs = zip(tree.flatten(state.carry), sizes, strict=True)
+            flat = [ops.reshape(ops.cast(leaf, "float32"), (-1, size)) for leaf, size in pairs]
+            return state, ops.concatenate(flat, 1)
+
+        packed = backend.scan(step, first, self.decoder.embed(self.tokens), self.lengths)
+        parts = ops.split(packed, list(itertools.accumulate(sizes))[:-1] or 1, axis=2)
+        parts = [
+            ops.cast(ops.reshape(part, (-1, packed.shape[1], *leaf.shape[1:])), leaf.dtype)
+            for part, leaf in zip(parts, leaves, strict=True)
+        ]
+        return tree.pack_sequence_as(first.carry, parts)

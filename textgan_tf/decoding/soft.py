@@ -1,7 +1,6 @@
 """Soft-argmax (equation 8): sentences that gradients can pass through."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from keras import ops
 
@@ -10,47 +9,8 @@ from textgan_tf.backend import Tensor, Tree
 from textgan_tf.data import END
 from textgan_tf.decoding.choose import top_words
 from textgan_tf.decoding.loop import unroll
-from textgan_tf.networks.generator import Cell, State
-from textgan_tf.networks.parts import look_up
-
-
-class SoftSentences(NamedTuple):
-    """Each position is a mixture of some candidate words, or of all words if `ids` is None."""
-
-    ids: Tensor | None  # (batch, time, candidates)
-    shares: Tensor  # (batch, time, candidates or vocabulary)
-    lengths: Tensor
-
-    @property
-    def tokens(self) -> Tensor:
-        """The word with the largest share at each position."""
-        best = ops.argmax(self.shares, axis=2)
-        if self.ids is None:
-            return best
-        return ops.take_along_axis(self.ids, best[..., None], axis=2)[..., 0]
-
-    def likeliest(self) -> tuple[Tensor, Tensor]:
-        """The ids and shares of a few words at each position."""
-        if self.ids is not None:
-            return self.ids, self.shares
-        shares, ids = ops.top_k(self.shares, min(8, self.shares.shape[2]))
-        return ids, shares
-
-    def embed(self, table: Tensor) -> Tensor:
-        if self.ids is None:
-            return ops.matmul(self.shares, table)
-        return _mix(self.shares, look_up(table, self.ids))
-
-
-def _mix(shares: Tensor, vectors: Tensor) -> Tensor:
-    return ops.squeeze(ops.matmul(ops.expand_dims(shares, -2), vectors), -2)
-
-
-def candidate_logits(cell: Cell, codes: Tensor, sentences: SoftSentences) -> Tensor:
-    """The logits of each position's candidates, after the sentence's own best words."""
-    vectors = look_up(cell.generator.table, sentences.tokens)
-    query = ops.cast(cell.query(cell.follow(codes, vectors, sentences.lengths)), "float32")
-    return ops.squeeze(ops.matmul(look_up(cell.words, sentences.ids), ops.expand_dims(query, 3)), 3)
+from textgan_tf.networks.decoders import Decoder, State
+from textgan_tf.networks.sentences import SoftSentences, mix
 
 
 def candidates_for(sharpness: float) -> int | None:
@@ -63,67 +23,80 @@ class SoftArgmax:
     """`write` finds each step's best words; `differentiable` goes over those words alone.
 
     So the vocabulary is multiplied once, and never in the backward pass.
+
+    Args:
+        sharpness: L, by which the logits are multiplied.
+        sequence_length: Where sentences are cut.
+        candidates: How many best words are kept at each step; None keeps them all.
+        straight_through: Whether the forward pass takes the best word outright.
     """
 
     sharpness: float
-    width: int
+    sequence_length: int
     candidates: int | None
-    straight_through: bool = False  # the forward pass takes the best word outright
+    straight_through: bool = False
 
-    def write(self, cell: Cell, codes: Tensor) -> SoftSentences:
+    def write(self, decoder: Decoder, z: Tensor) -> SoftSentences:
+        """The sentence of each code, without a gradient."""
         if self.candidates is None:
-            return self._dense(cell, codes)
-        count = min(self.candidates, cell.words.shape[0])
+            return self._dense(decoder, z)
+        count = min(self.candidates, decoder.vocab_size)
 
         def step(time: Tensor, state: State) -> tuple[State, Tree, Tensor]:
-            query = cell.query(cell.output(state))
-            ids = top_words(cell.logits(query), count)
-            state, shares = self._step(cell, state, query, look_up(cell.words, ids))
-            best = ops.take_along_axis(ids, ops.argmax(shares, axis=1)[:, None], axis=1)[:, 0]
-            return state, (ids, shares, ops.ones_like(best)), ops.not_equal(best, END)
+            outputs = decoder.output(state)
+            ids = top_words(decoder.logits(outputs), count)  # (batch, candidates)
+            state, probabilities = self._step(decoder, state, outputs, decoder.candidates(ids))
+            best = ops.take_along_axis(ids, ops.argmax(probabilities, axis=1)[:, None], axis=1)[
+                :, 0
+            ]
+            return state, (ids, probabilities, ops.ones_like(best)), ops.not_equal(best, END)
 
-        shape = (ops.shape(codes)[0], self.width, count)
+        shape = (ops.shape(z)[0], self.sequence_length, count)
         blank = (ops.zeros(shape, "int32"), ops.zeros(shape), ops.zeros(shape[:2], "int32"))
-        ids, shares, written = unroll(step, cell.start(codes), ops.ones(shape[:1], "bool"), blank)
-        return SoftSentences(ids, shares, ops.sum(written, axis=1))
+        alive = ops.ones(shape[:1], "bool")
+        ids, probabilities, written = unroll(step, decoder.initial_state(z), alive, blank)
+        return SoftSentences(ids, probabilities, ops.sum(written, axis=1))
 
-    def differentiable(self, cell: Cell, codes: Tensor, written: SoftSentences) -> SoftSentences:
+    def differentiable(self, decoder: Decoder, z: Tensor, written: SoftSentences) -> SoftSentences:
+        """The sentences that `write` gave, with a gradient to the decoder's weights."""
         if written.ids is None:
-            return self._dense(cell, codes)
+            return self._dense(decoder, z)
+        candidates = decoder.candidates(written.ids)
         if self.straight_through:
-            return self._straight_through(cell, codes, written)
+            # The words stay; each gets a softmax's gradient. None is fed back: that would explode.
+            outputs = decoder.teacher_force(z, decoder.embed(written.tokens), written.lengths)
+            soft = ops.softmax(self.sharpness * decoder.candidate_logits(outputs, candidates))
+            probabilities = written.probabilities + (soft - ops.stop_gradient(soft))
+            return written._replace(probabilities=probabilities)
 
-        def step(state: State, words: Tensor) -> tuple[State, Tensor]:
-            return self._step(cell, state, cell.query(cell.output(state)), words)
+        def step(state: State, candidates: Tensor) -> tuple[State, Tensor]:
+            return self._step(decoder, state, decoder.output(state), candidates)
 
-        words = look_up(cell.words, written.ids)
-        return written._replace(
-            shares=backend.scan(step, cell.start(codes), words, written.lengths)
-        )
+        probabilities = backend.scan(step, decoder.initial_state(z), candidates, written.lengths)
+        return written._replace(probabilities=probabilities)
 
-    def _step(self, cell: Cell, state: State, query: Tensor, words: Tensor) -> tuple[State, Tensor]:
-        logits = ops.matmul(words, ops.expand_dims(ops.cast(query, "float32"), 2))
-        shares = self._shares(ops.squeeze(logits, 2))
-        return cell.advance(state, cell.vectors(_mix(shares, words))), shares
+    def _step(
+        self, decoder: Decoder, state: State, outputs: Tensor, candidates: Tensor
+    ) -> tuple[State, Tensor]:
+        probabilities = self._sharpen(decoder.candidate_logits(outputs, candidates))
+        vectors = ops.split(mix(probabilities, candidates), [decoder.embedding_size], axis=1)[0]
+        return decoder.step(state, vectors), probabilities
 
-    def _shares(self, logits: Tensor) -> Tensor:
+    def _sharpen(self, logits: Tensor) -> Tensor:
         if self.straight_through:
             return ops.one_hot(ops.argmax(logits, axis=1), logits.shape[1], dtype="float32")
         return ops.softmax(self.sharpness * logits)
 
-    def _straight_through(self, cell: Cell, codes: Tensor, written: SoftSentences) -> SoftSentences:
-        """The words stay; each gets a softmax's gradient. None is fed back: that would explode."""
-        soft = ops.softmax(self.sharpness * candidate_logits(cell, codes, written))
-        return written._replace(shares=written.shares + (soft - ops.stop_gradient(soft)))
+    def _dense(self, decoder: Decoder, z: Tensor) -> SoftSentences:
+        table = ops.convert_to_tensor(decoder.table)
 
-    def _dense(self, cell: Cell, codes: Tensor) -> SoftSentences:
         def step(state: State, _: Tensor) -> tuple[State, Tensor]:
-            query = ops.cast(cell.query(cell.output(state)), "float32")
-            shares = self._shares(ops.matmul(query, ops.transpose(cell.words)))
-            return cell.advance(state, cell.vectors(ops.matmul(shares, cell.words))), shares
+            probabilities = self._sharpen(decoder.exact_logits(decoder.output(state)))
+            return decoder.step(state, ops.matmul(probabilities, table)), probabilities
 
-        nothing = ops.zeros((ops.shape(codes)[0], self.width, 1), "int32")
-        shares = backend.scan(step, cell.start(codes), nothing, nothing[:, 0, 0] + self.width)
-        ends = ops.cast(ops.equal(ops.argmax(shares, axis=2), END), "int32")
+        nothing = ops.zeros((ops.shape(z)[0], self.sequence_length, 1), "int32")
+        lengths = nothing[:, 0, 0] + self.sequence_length
+        probabilities = backend.scan(step, decoder.initial_state(z), nothing, lengths)
+        ends = ops.cast(ops.equal(ops.argmax(probabilities, axis=2), END), "int32")
         not_yet_ended = ops.equal(ops.cumsum(ends, axis=1) - ends, 0)
-        return SoftSentences(None, shares, ops.sum(ops.cast(not_yet_ended, "int32"), axis=1))
+        return SoftSentences(None, probabilities, ops.sum(ops.cast(not_yet_ended, "int32"), axis=1))

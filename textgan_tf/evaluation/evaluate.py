@@ -1,30 +1,27 @@
 """`evaluate`: the scores of a run, or of sentences from anywhere."""
 
-import dataclasses
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from textgan_tf.config import TextSettings, flag
+from textgan_tf.config.options import checked
 from textgan_tf.console import say
-from textgan_tf.data.batches import Dataset
-from textgan_tf.data.corpus import examples_digest
-from textgan_tf.data.io.read import Given, as_sources, read_sentences, read_text
-from textgan_tf.data.sources import (
-    Examples,
-    Sources,
-    labels_of_files,
-    read_paired_examples,
-    read_split,
-    read_splits,
-)
-from textgan_tf.data.text import Text
-from textgan_tf.data.tokenize import Tokenizer
-from textgan_tf.decoding.rule import Rule
+from textgan_tf.data.examples import Examples, read_text
+from textgan_tf.data.io.inputs import Given, as_sources
+from textgan_tf.data.io.read import SourceReader
+from textgan_tf.data.pairs import read_pairs
+from textgan_tf.data.sources import Sources
+from textgan_tf.data.splits import read_split, read_splits
+from textgan_tf.data.tokenizers.scoring import ScoreTokenizer, is_unspaced
+from textgan_tf.decoding.config import DecodingConfig
 from textgan_tf.errors import UserError
 from textgan_tf.evaluation.protocol import FeatureSpace, Protocol, Row
+from textgan_tf.evaluation.report.files import require_free
+from textgan_tf.inference.arguments import as_count, as_path, as_seed
 from textgan_tf.inference.loading import load
 
 if TYPE_CHECKING:
@@ -42,92 +39,119 @@ def evaluate(
     encoder: "Run | None" = None,
     **options: Any,
 ) -> dict[str, Any]:
-    """Score `run`, a folder or a loaded model; or score `samples` against `references`.
+    """Score a run, or score `samples` against `references`.
 
-    Sentences are a path, a list of paths or a list of strings. The options are the flags of
-    `evaluate.py`.
+    Args:
+        run: A run folder, or a loaded model.
+        samples: Sentences from anywhere: a path, a list of paths or a list of strings.
+        references: Real sentences, likewise. A run's own test text, unless given.
+        bleu: "sentence" for the mean over sentences, or "corpus".
+        encoder: The run whose features `kde` and `frechet` are measured in.
+        **options: Any other flag of `evaluate.py`, with underscores. `out` writes a report.
+
+    Returns:
+        The scores by name, and their "signature".
     """
     if (run is None) == (samples is None):
         raise UserError("give either a run or samples")
-    if bleu not in ("sentence", "corpus"):
-        raise UserError(f"--bleu must be sentence or corpus, not {bleu!r}")
-    reading = _take(options, *(field.name for field in dataclasses.fields(TextSettings)))
+    checked("bleu", bleu, str, ("sentence", "corpus"))
+    reading = _take(options, *TextSettings.names())
     if run is None:
         train = options.pop("train", None)
         _refuse(options, "--samples")
-        return _score_files(samples, references, train, TextSettings(**reading), bleu, encoder)
+        return _summary(_score_files(samples, references, train, reading, bleu, encoder))
 
-    decoding = _take(options, *(field.name for field in dataclasses.fields(Rule)))
-    n, seed, split = options.pop("n", None), options.pop("seed", 0), options.pop("split", "test")
+    decoding = _take(options, *DecodingConfig.names())
+    n, seed = options.pop("n", None), as_seed(options.pop("seed", 0))
+    n = None if n is None else as_count("n", n, 1)
+    split = checked("split", options.pop("split", "test"), str, ("test", "valid"))
     out, where = options.pop("out", None), _take(options, "backend", "precision")
     inputs = options.pop("input", None)
     column = options.pop("target_column", None) if inputs is not None else None
     _refuse(options, "a run folder")
-    if (n is not None and n < 1) or split not in ("test", "valid"):
-        raise UserError("-n must be at least 1, and --split must be test or valid")
     model = _loaded(run, **where)
+    if out is not None:
+        require_free(out := as_path("out", out), "report")
     if (inputs is not None) != (references is not None and model.vocabulary.inputs is not None):
         raise UserError("--input and --references go together, for a run trained on pairs")
+    settings: TextSettings = model.config
     if references is None:
         _refuse(reading, "a run folder without --references")
-        settings, real = TextSettings(**model.config.part(TextSettings)), _recorded(model, split)
+        real = _recorded(model, split)
     else:
-        own: dict[str, Any] = {"tokens": model.config.tokens, "keep_case": model.config.keep_case}
+        own: dict[str, Any] = {"tokens": settings.tokens, "keep_case": settings.keep_case}
         settings = TextSettings(**own | reading)
-        real = _given(references, inputs, settings, column)
-    n = min(n or len(real), len(real)) if real.pairs else n or 10_000
-    judge = model if encoder is None else _loaded(encoder)
-    space = FeatureSpace(judge, real.text) if encoder or "encoder" in judge.networks else None
-    protocol = Protocol(_tokenizer(settings), real.text, n, bleu, seed, space, real.pairs)
+        real = _given(references, inputs, SourceReader(settings), column)
+    n = min(n or len(real), len(real)) if real.inputs else n or 10_000
+    extractor = model if encoder is None else _loaded(encoder)
+    space = FeatureSpace(extractor, real.text) if encoder or "encoder" in model.networks else None
+    protocol = Protocol(_tokenizer(settings), real, n, bleu, seed, space)
     row = protocol.score_model(model, **decoding)
-    row.whole |= model.accuracy(Dataset.of(real, model.vocabulary))
+    row.whole |= model.accuracy(real)
     if out is not None:
         from textgan_tf.evaluation.report.document import write_report
 
-        write_report(Path(out), "report", {model.name: [row]}, {model.name: model}, protocol)
+        name, shows_inputs = model.name, inputs is not None
+        write_report(out, "report", {name: [row]}, {name: model}, protocol, shows_inputs)
     return _summary(row)
 
 
 def _score_files(
-    samples: Given, references: Given, train: Given, settings: TextSettings, bleu: str, encoder: Any
-) -> dict[str, Any]:
+    samples: Given,
+    references: Given,
+    train: Given,
+    reading: dict[str, Any],
+    bleu: str,
+    encoder: Any,
+) -> Row:
     if references is None:
         raise UserError("--samples needs --references")
-    real = read_sentences(references, settings)
-    lines = Text.concatenate([read_text(source, settings)[0] for source in as_sources(samples)])
-    text = lines.take(lines.rows.lengths > 0)
+    reader = SourceReader(settings := TextSettings(**reading))
+    real, lines = read_text(references, reader, "references"), read_text(samples, reader, "samples")
+    training = None if train is None else read_text(train, reader, "train")
+    reader.finish()
+    if settings.tokens == "word" and is_unspaced(real):
+        say("the references have no spaces between their words, so characters are scored")
+        settings = replace(settings, tokens="char")
+    text, tokenizer = lines.take(lines.rows.lengths > 0), _tokenizer(settings)
     if blank := len(lines) - len(text):
         say(f"left out {blank:,} blank lines of the samples")
-    hashes = None if train is None else np.unique(read_sentences(train, settings).hashes)
-    space = None if encoder is None else FeatureSpace(_loaded(encoder), real)
-    protocol = Protocol(_tokenizer(settings), real, len(text), bleu, space=space)
-    return _summary(protocol.score(text, hashes, **({"blank": blank} if blank else {})))
+    hashes = None if training is None else np.unique(tokenizer(training).hashes)
+    examples = Examples.of(real, settings)
+    space = None if encoder is None else FeatureSpace(_loaded(encoder), examples.text)
+    protocol = Protocol(tokenizer, examples, len(text), bleu, space=space)
+    return protocol.score(text, hashes, **({"blank": blank} if blank else {}))
 
 
 def _summary(row: Row) -> dict[str, Any]:
     return {**row.scores(), "signature": row.signature}
 
 
-def _given(
-    references: Given, inputs: Given, settings: TextSettings, column: str | None
-) -> Examples:
+def _given(references: Given, inputs: Given, reader: SourceReader, column: str | None) -> Examples:
     if inputs is None:
-        return Examples.plain(read_sentences(references, settings))
-    return read_paired_examples(as_sources(inputs), as_sources(references), settings, column, [])
+        examples = Examples.of(read_text(references, reader, "references"), reader.settings)
+    else:
+        sides = as_sources(inputs, "input"), as_sources(references, "references")
+        examples = read_pairs(*sides, reader, column)
+    reader.finish()
+    return examples
 
 
 def _recorded(model: "TextModel", split: str) -> Examples:
     """The run's own held-out text, if it is still where it was and as it was."""
-    record = model.record
+    record, reader = model.record, SourceReader(model.config)
     try:
         if record.sources[split]:
-            data = [Path(path or "") for path in record.sources["data"]]
-            file_labels = labels_of_files(data, record.config)
-            sources = Sources().or_recorded(record.sources, (split, f"target_{split}"))
-            examples = read_split(sources, split, record.config, [], file_labels)
+            named = Sources(
+                [Path(path or "") for path in record.sources["data"]]
+            )  # for file labels
+            sources = named.or_recorded(record.sources, (split, f"target_{split}"))
+            examples = read_split(sources, split, record.config, reader)
         else:
-            examples = read_splits(Sources().or_recorded(record.sources), record.config, [])[split]
-        problem = "" if examples_digest(examples) == record.digests[split] else "it has changed"
+            examples = read_splits(Sources().or_recorded(record.sources), record.config, reader)[
+                split
+            ]
+        problem = "" if examples.digest == record.digests[split] else "it has changed"
     except UserError as error:
         problem = str(error).partition(";")[0]
     if problem:
@@ -137,12 +161,12 @@ def _recorded(model: "TextModel", split: str) -> Examples:
     return examples
 
 
-def _loaded(run: "Run", **where: Any) -> "TextModel":
-    return load(run, **where) if isinstance(run, str | os.PathLike) else run
+def _loaded(run: Any, **where: Any) -> "TextModel":
+    return run if hasattr(run, "networks") and hasattr(run, "record") else load(run, **where)
 
 
-def _tokenizer(settings: TextSettings) -> Tokenizer:
-    return Tokenizer.named(settings.tokens, settings.keep_case)
+def _tokenizer(settings: TextSettings) -> ScoreTokenizer:
+    return ScoreTokenizer.named(settings.tokens, settings.keep_case)
 
 
 def _take(options: dict[str, Any], *names: str) -> dict[str, Any]:

@@ -1,14 +1,15 @@
-"""A row of results: one sample set, which feeds every column."""
+"""How a table is scored. In each row, one set of samples feeds every column."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from textgan_tf.data.pairs import Pairs
-from textgan_tf.data.text import Text, digest
-from textgan_tf.data.tokenize import Tokenizer
+from textgan_tf.data.examples import Examples
+from textgan_tf.data.text import Text, Tokens, digest
+from textgan_tf.data.tokenizers.scoring import ScoreTokenizer
 from textgan_tf.errors import UserError
 from textgan_tf.metrics.distributions import RIDGE, Parzen, frechet_distance
 from textgan_tf.metrics.paired import paired_bleu
@@ -61,17 +62,21 @@ def summarise(seeds: Sequence[Row]) -> dict[str, dict[str, float]]:
 class Protocol:
     """What is the same for all the rows of a table."""
 
-    tokenizer: Tokenizer
-    references: Text
+    tokenizer: ScoreTokenizer
+    references: Examples  # with their inputs, for pairs
     count: int
     level: str
     seed: int = 0
     space: FeatureSpace | None = None
-    pairs: Pairs | None = None  # the inputs that the references answer
+
+    @cached_property
+    def reference_tokens(self) -> Tokens:
+        return self.tokenizer(self.references.text)
 
     def score(self, samples: Text, train_hashes: np.ndarray | None, **how_sampled: Any) -> Row:
-        comparison, whole = Comparison(samples, self.references, train_hashes), {}
-        if self.space and len(samples):
+        comparison = Comparison(self.tokenizer(samples), self.reference_tokens, train_hashes)
+        whole = {}
+        if self.space:
             features = self.space.model.features(samples)
             comparison.each["kde"] = self.space.parzen.negative_log_likelihood(features)
             whole["frechet"] = frechet_distance(self.space.real, features)
@@ -80,21 +85,30 @@ class Protocol:
         return Row(comparison, self.level, signature, whole)
 
     def score_model(self, model: "TextModel", **decoding: Any) -> Row:
-        how: dict[str, Any] = {"decoding": model.rule(**decoding), "seed": self.seed}
+        """Its samples are not filtered, or the copied share would mean nothing."""
+        how: dict[str, Any] = {"decoding": model.decoding_config(**decoding), "seed": self.seed}
         how["precision"] = model.networks["generator"].precision
-        whole = {}
-        if self.pairs is None:
-            sentences = model.generate(self.count, seed=self.seed, **decoding)
+        whole, real = {}, self.references
+        if real.inputs is None:
+            sentences = model.generate(self.count, seed=self.seed, novel=False, **decoding)
         else:
-            pairs = self.pairs.first(self.count)
-            sentences = model.rewrite(pairs.inputs, seed=self.seed, **decoding)
-            whole["sacrebleu"], signature = paired_bleu(sentences, pairs.references, self.tokenizer)
+            pairs = real.first(self.count)
+            sentences = model.rewrite(pairs.inputs or [], seed=self.seed, **decoding)
+            whole["sacrebleu"], signature = paired_bleu(
+                sentences, pairs.text.lines(), self.tokenizer
+            )
             how["sacrebleu"] = signature.replace("|", ",").replace(":", "=")
-        row = self.score(Text.from_lines(sentences, self.tokenizer), None, **how)
+        samples = Text.from_lines(sentences)
+        row = self.score(samples, None, **how)
         row.whole |= whole
-        # Copies are found in the model's own tokens, which are what its hashes are of.
-        row.comparison.each["copied"] = model.is_copied(sentences)
-        if not decoding and self.tokenizer == model.vocabulary.tokenizer:
-            row.whole |= model.likelihood(self.references, self.pairs)
+        # Copies are found in the model's own score tokens, which are what its hashes are of.
+        row.comparison.each["copied"] = model.is_copied(samples)
+        if not decoding and self.tokenizer == model.score_tokenizer:
+            row.whole |= model.likelihood(real.text, real.inputs)
         row.sentences = sentences
         return row
+
+    def is_users_own(self, model: "TextModel", sentences: list[str]) -> np.ndarray:
+        """Which of a model's sentences are lines that it read, or references. Reports hold none."""
+        hashes = self.tokenizer(Text.from_lines(sentences)).hashes
+        return model.was_read(sentences) | np.isin(hashes, self.reference_tokens.hashes)

@@ -10,12 +10,15 @@ import numpy as np
 from textgan_tf import backend
 from textgan_tf.config import Config, flag, registry
 from textgan_tf.console import say
-from textgan_tf.data.corpus import Corpus, equal_shares, load_corpus
+from textgan_tf.data.corpus import Corpus, load_corpus
+from textgan_tf.data.io.inputs import as_sources
 from textgan_tf.data.sources import Sources
 from textgan_tf.data.text import Text, is_among
 from textgan_tf.errors import UserError
 from textgan_tf.evaluation.protocol import FeatureSpace, Protocol, Row
 from textgan_tf.evaluation.report.document import write_report
+from textgan_tf.evaluation.report.files import require_free
+from textgan_tf.inference.arguments import as_count, as_path, as_seed
 from textgan_tf.inference.loading import load
 from textgan_tf.runs.folder import RECORD, WEIGHTS, RunFolder
 from textgan_tf.training.session import train
@@ -34,19 +37,32 @@ def table1(
     seed: int = 0,
     **settings: Any,
 ) -> dict[str, Any]:
-    """Write the table and its report to `out`, and return what `table1.json` holds."""
-    if seeds < 1:
-        raise UserError("--seeds must be at least 1")
-    data = {name: settings.pop(name, None) for name in ("data", "valid", "test")}
+    """Train the paper's models on the same text, and score them all alike.
+
+    Args:
+        out: Where the runs and the report go. Runs that are already there are not trained again.
+        preset: As for `train`.
+        seeds: How many times each model is trained.
+        seed: The first of their seeds.
+        **settings: The data and any other flag of `train.py`, with underscores.
+
+    Returns:
+        What `table1.json` holds.
+    """
+    out, seeds, seed = as_path("out", out), as_count("seeds", seeds, 1), as_seed(seed)
+    require_free(out, "table1")
+    # As sources, so that a pipe is read only once. A list of sentences stands for itself.
+    given = {name: as_sources(settings.pop(name, None), name) for name in ("data", "valid", "test")}
+    data = {k: v[0] if v and isinstance(v[0], list) else v or None for k, v in given.items()}
     recipes = [registry.find(name) for name in MODELS]
     for name in settings:
-        if name == "label_column" or not any(name in recipe.setting_names for recipe in recipes):
+        if name == "label_column" or not any(name in recipe.config.names() for recipe in recipes):
             raise UserError(f"{flag(name)} does not go with --table1")
     # No row is told which file a sentence is from, since not all of them could use it.
     settings = {"backend": backend.default()} | settings | {"file_labels": False, "seed": seed}
     configs = {
         recipe.name: recipe.configure(
-            preset, **{k: v for k, v in settings.items() if k in recipe.setting_names}
+            preset, **{k: v for k, v in settings.items() if k in recipe.config.names()}
         )
         for recipe in recipes
     }
@@ -59,17 +75,17 @@ def table1(
     for number in range(seed, seed + seeds):
         for name in MODELS:
             config = dataclasses.replace(configs[name], seed=number)
-            model = _trained(name, preset, config, Path(out), data, corpus)
+            model = _trained(name, preset, config, out, data, corpus)
             if protocol is None:  # the first AE's encoder serves every row
-                references, tokenizer = corpus.splits["test"].text, corpus.vocabulary.tokenizer
-                space = FeatureSpace(model, references)
+                references, tokenizer = corpus.splits["test"], model.score_tokenizer
+                space = FeatureSpace(model, references.text)
                 protocol = Protocol(tokenizer, references, SAMPLES, "corpus", seed, space)
             say(f"scoring {name}, seed {number}")
             rows[name].append(protocol.score_model(model))
             first.setdefault(name, model)
     assert protocol is not None
     rows["real"] = [_real_row(corpus, protocol)]
-    return write_report(Path(out), "table1", rows, first, protocol)
+    return write_report(out, "table1", rows, first, protocol)
 
 
 def _trained(
@@ -93,11 +109,14 @@ def _trained(
 
 def _real_row(corpus: Corpus, protocol: Protocol) -> Row:
     """Validation sentences, made up to the same number from the training text if too few."""
-    held_out = equal_shares(corpus.splits["valid"], SAMPLES).text
-    missing = 0 if corpus.splits["valid"] is corpus.splits["train"] else SAMPLES - len(held_out)
-    samples = Text.concatenate([held_out, equal_shares(corpus.splits["train"], missing).text])
-    origin = f"{len(held_out)}-validation+{len(samples) - len(held_out)}-training"
-    row = protocol.score(samples, None, decoding=origin, seed="none")
+    valid, train = corpus.splits["valid"], corpus.splits["train"]
+    held_out = valid.sample(SAMPLES, corpus.train.equal_shares)
+    others = train.sample(
+        0 if valid is train else SAMPLES - len(held_out), corpus.train.equal_shares
+    )
+    origin = f"{len(held_out)}-validation+{len(others)}-training"
+    row = protocol.score(
+        Text.concatenate([held_out.text, others.text]), None, decoding=origin, seed="none"
+    )
     row.whole["copied"] = float(np.mean(is_among(held_out.hashes, corpus.train_hashes)))
-    row.sentences = list(map(protocol.tokenizer.join, held_out.sentences()))
     return row

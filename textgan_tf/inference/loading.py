@@ -2,13 +2,13 @@
 
 import os
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from textgan_tf import backend as backends
 from textgan_tf.console import say
 from textgan_tf.errors import UserError
-from textgan_tf.runs.folder import HASHES, WEIGHTS, RunFolder
+from textgan_tf.inference.arguments import as_path
+from textgan_tf.runs.folder import WEIGHTS, RunFolder
 from textgan_tf.runs.weights import named_variables, restore
 
 if TYPE_CHECKING:
@@ -18,8 +18,14 @@ if TYPE_CHECKING:
 def load(
     path: str | os.PathLike[str], backend: str | None = None, precision: str | None = None
 ) -> "TextModel":
-    """Open a run folder, on either backend, whichever one trained it."""
-    folder = RunFolder(Path(path), writable=False)
+    """Open a run folder.
+
+    Args:
+        path: The folder.
+        backend: "tensorflow" or "jax", whichever one trained it.
+        precision: "float32" or "bfloat16"; as in training, unless given.
+    """
+    folder = RunFolder(as_path("run", path), writable=False)
     record = folder.read_record()
     if not folder.has(WEIGHTS):
         raise UserError(f"{path} has no {WEIGHTS} yet; finish it with --resume {path}")
@@ -27,9 +33,9 @@ def load(
         record = replace(record, config=replace(record.config, precision=precision))  # type: ignore[arg-type]
     state, arrays = folder.state(WEIGHTS), folder.arrays(WEIGHTS)
     backends.start(backend)
-    from textgan_tf.inference.model import TextModel
+    from textgan_tf.inference.model import TextModel, build_networks
 
-    model = TextModel(record, folder.arrays(HASHES)["hashes"])
+    model = TextModel(record, folder.hashes(), build_networks(record))
     restore(named_variables(model.networks), arrays)
     model.stages, model.folder = state["stages"], folder
     if not state["finished"]:

@@ -1,32 +1,85 @@
 """A trained model as people use it: text in, text out."""
 
+import os
+from dataclasses import replace
+
 from textgan_tf.config import registry
+from textgan_tf.config.recipe import Networks
 from textgan_tf.data.batches import Dataset
-from textgan_tf.data.pairs import Pairs
-from textgan_tf.data.sources import Examples
-from textgan_tf.data.text import Text
+from textgan_tf.data.examples import Examples
+from textgan_tf.data.vocabulary import Sentences, as_text
+from textgan_tf.errors import UserError
+from textgan_tf.inference.arguments import as_path
+from textgan_tf.inference.export import export
 from textgan_tf.inference.rewriting import Rewriting
 from textgan_tf.objectives.classification import accuracy_on
+from textgan_tf.objectives.teacher_forcing import perplexity
+from textgan_tf.runs.folder import Arrays
+from textgan_tf.runs.record import Record
+from textgan_tf.runs.weights import named_variables, restore
 
 
 class TextModel(Rewriting):
-    def likelihood(self, text: Text, pairs: Pairs | None = None) -> dict[str, float]:
-        """Perplexity, and for a VAE its bound, the ELBO and the KL; empty for other models.
+    """What `train` and `load` return.
 
-        Unknown words count as one word, and sentences too long for the model are left out.
+    Attributes:
+        name, config, recipe: The model's name, every setting, and its `Recipe`.
+        networks: Its Keras models, by name.
+        vocabulary: Its `Vocabulary`.
+        stages: For each finished stage, its steps ("total") and the one that it "kept".
+        folder: Its run folder, whose `path` says where.
+    """
+
+    def likelihood(self, sentences: Sentences, inputs: Sentences | None = None) -> dict[str, float]:
+        """The "perplexity" of `sentences`, and the share of their tokens that are "unknown".
+
+        A VAE's perplexity is an upper bound, and comes with "elbo", "kl" and "active_units".
+        A seq2seq needs the `inputs` that the sentences answer. Sentences too long for the model
+        are left out. A model without a likelihood gives an empty dict.
         """
+        text, given = as_text(sentences), None if inputs is None else as_text(inputs)
+        if (given is None) != (self.vocabulary.inputs is None) or len(given or text) != len(text):
+            raise UserError(
+                "likelihood() takes an input for each sentence of a seq2seq, and no others"
+            )
         root = self.record.root
         objective = registry.find(root.model).stages(root.config)[0].objective(self.networks)
         if not objective.has_likelihood or self.vocabulary.labels or "critic" in self.networks:
             return {}  # the bound would leave out the labels, or take the unsteered prior
-        data = Dataset.of(Examples.plain(text, pairs), self.vocabulary).fitting()
+        examples = Examples.of(text, self.config, inputs=given)
+        data = Dataset.of(examples, self.vocabulary)
+        data, text = data.take(data.fits()), examples.text.take(data.fits())
         if not len(data):
             return {}
-        measures = objective.validate(data) | {"likelihood_sentences": len(data)}
-        return {name: float(value) for name, value in measures.items() if name != "loss"}
+        measures = objective.validate(data)
+        unknown, spelling = self.vocabulary.tokenizer.unknown_words(text)
+        nats, lengths = measures.pop("loss") + spelling, self.score_tokenizer(text).rows.lengths
+        if "elbo" in measures:
+            nats = spelling - measures["elbo"]
+            measures["elbo"] = -nats.mean()
+        measures["perplexity"] = perplexity(nats, lengths + 1)
+        measures |= {"unknown": unknown.sum() / lengths.sum(), "likelihood_sentences": len(data)}
+        return {name: float(value) for name, value in measures.items()}
 
-    def accuracy(self, data: Dataset) -> dict[str, float]:
+    def accuracy(self, examples: Examples) -> dict[str, float]:
         """The share of the known labels that the classifier names; empty without either."""
         if "classifier" not in self.networks:
             return {}
-        return accuracy_on(data, self._compiled("classifier"))
+        return accuracy_on(Dataset.of(examples, self.vocabulary), self._compiled("classifier"))
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write a SavedModel that takes and returns strings, and runs without this package."""
+        temperature = self.decoding_config().temperature
+        export(as_path("export", path), self.networks, self.vocabulary, temperature)
+
+
+def build_networks(record: Record, base_weights: Arrays | None = None) -> Networks:
+    """A run's networks, untrained; those that it takes from its base hold `base_weights`."""
+    build = registry.find(record.model).networks
+    if record.base is None:
+        return build(record.config, record.vocabulary)
+    config = replace(record.base.config, precision=record.config.precision)
+    base = build_networks(replace(record.base, config=config))
+    if base_weights is not None:
+        restore(named_variables(base), base_weights)
+    return build(record.config, record.vocabulary, base)

@@ -20,6 +20,11 @@ def accuracy(real: Tensor, fake: Tensor) -> Tensor:
     return ops.mean(ops.cast(right, "float32"))
 
 
-def code_reconstruction(codes: Tensor, guesses: Tensor) -> Tensor:
-    """L_recon: summed over the code, averaged over the batch."""
-    return ops.mean(ops.sum(ops.square(guesses - codes), axis=1))
+def latent_reconstruction(z: Tensor, guesses: Tensor) -> Tensor:
+    """L_recon: summed over the latent code, averaged over the batch."""
+    return ops.mean(ops.sum(ops.square(guesses - z), axis=1))
+
+
+def binary_cross_entropy(real_logits: Tensor, fake_logits: Tensor) -> Tensor:
+    """-L_GAN, from D's logits."""
+    return ops.mean(ops.softplus(-real_logits) + ops.softplus(fake_logits))

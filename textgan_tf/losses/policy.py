@@ -16,4 +16,5 @@ def advantages(values: Tensor, mask: Tensor) -> Tensor:
 
 
 def policy_loss(token_losses: Tensor, advantages: Tensor) -> Tensor:
+    """The surrogate whose gradient is the policy gradient, from two (batch, time) tensors."""
     return ops.mean(ops.sum(token_losses * ops.stop_gradient(advantages), axis=1))

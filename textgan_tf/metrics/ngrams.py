@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textgan_tf.data.text import Text
+from textgan_tf.data.text import Tokens
 
 
 class Counts(NamedTuple):
@@ -22,9 +22,9 @@ class Order(NamedTuple):
     references: Counts
 
 
-def count_ngrams(samples: Text, references: Text, longest: int) -> Iterator[Order]:
+def count_ngrams(samples: Tokens, references: Tokens, longest: int) -> Iterator[Order]:
     """The counts for n = 1 to `longest`."""
-    text = Text.concatenate([samples, references])
+    text = Tokens.concatenate([samples, references])
     rows, total = text.rows, max(len(text), 1)
     owners = np.repeat(np.arange(len(rows)), rows.lengths)
     room = np.repeat(rows.lengths, rows.lengths) - rows.positions()

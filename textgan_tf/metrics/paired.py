@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from textgan_tf.data.tokenize import Tokenizer
+from textgan_tf.data.tokenizers.scoring import ScoreTokenizer
 
 
 def paired_bleu(
-    answers: list[str], references: Iterable[str], tokenizer: Tokenizer
+    answers: list[str], references: Iterable[str], tokenizer: ScoreTokenizer
 ) -> tuple[float, str]:
     """sacreBLEU, from 0 to 100, and its signature."""
     from sacrebleu.metrics import BLEU

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from textgan_tf import __version__
-from textgan_tf.data.text import Text, digest, is_among
-from textgan_tf.data.tokenize import Tokenizer
+from textgan_tf.data.text import Tokens, digest, is_among
+from textgan_tf.data.tokenizers.scoring import ScoreTokenizer
 from textgan_tf.metrics import bleu
 from textgan_tf.metrics.distributions import ms_jaccard
 from textgan_tf.metrics.ngrams import count_ngrams
@@ -18,7 +18,9 @@ JACCARD_ORDER = 4
 class Comparison:
     """Samples set against references once, so that any subset is then scored at no cost."""
 
-    def __init__(self, samples: Text, references: Text, train_hashes: np.ndarray | None) -> None:
+    def __init__(
+        self, samples: Tokens, references: Tokens, train_hashes: np.ndarray | None
+    ) -> None:
         self.samples, self.references = samples, references
         lengths = samples.rows.lengths
         orders = list(count_ngrams(samples, references, max(ORDERS)))
@@ -42,7 +44,7 @@ class Comparison:
             **{name: float(v[rows].sum() / max(len(rows), 1)) for name, v in self.each.items()},
         }
 
-    def signature(self, tokenizer: Tokenizer, level: str, **how_sampled: Any) -> str:
+    def signature(self, tokenizer: ScoreTokenizer, level: str, **how_sampled: Any) -> str:
         parts = {
             "tokens": tokenizer,
             "bleu": level,

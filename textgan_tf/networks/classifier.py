@@ -1,34 +1,41 @@
 """The network that names a sentence's labels."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from keras import ops
 
 from textgan_tf.backend import Tensor
-from textgan_tf.data.vocabulary import Vocabulary
-from textgan_tf.networks.encoders import sentence_encoder
-from textgan_tf.networks.parts import Network, lengths_of, look_up
-from textgan_tf.settings import ClassifierConfig
+from textgan_tf.data.labels import LabelLayout
+from textgan_tf.networks.base import Network
+from textgan_tf.networks.features import FeatureExtractor
+from textgan_tf.networks.sentences import Sentences
 
 
 class Classifier(Network):
-    """An encoder's features, then a softmax for each attribute."""
+    """A softmax for each attribute. Calling it gives probabilities, laid out as one-hot labels.
 
-    def __init__(self, config: ClassifierConfig, vocabulary: Vocabulary) -> None:
-        super().__init__(config, "classifier")
-        self.labels = vocabulary.labels
-        self.features = sentence_encoder(
-            config, vocabulary, config.encoder, config.filters, "classifier_features"
-        )
-        self.head = self.affine("head", self.features.size, self.labels.width)
+    Args:
+        features: What reads the sentence.
+        label_sizes: How many values each attribute has.
+        **options: See `Network`.
+    """
 
-    def call(self, tokens: Tensor) -> Tensor:
-        """Probabilities, laid out as one-hot labels are."""
-        vectors = look_up(self.features.table, tokens)
-        return ops.exp(self.log_chances(vectors, lengths_of(tokens)))
+    def __init__(
+        self,
+        features: FeatureExtractor,
+        label_sizes: Sequence[int],
+        name: str = "classifier",
+        **options: Any,
+    ) -> None:
+        super().__init__(name, **options)
+        self.features, self.labels = features, LabelLayout(label_sizes)
+        self.head = self.dense("head", features.size, self.labels.width)
 
-    def log_chances(self, vectors: Tensor, lengths: Tensor, dropout: Tensor = 1.0) -> Tensor:
-        logits = self.head(self.features.read(vectors, lengths) * dropout)
+    def call(self, sentences: Sentences) -> Tensor:
+        return ops.exp(self.log_probabilities(self.features(sentences)))
+
+    def log_probabilities(self, features: Tensor) -> Tensor:
+        """(batch, features) to (batch, the sum of `label_sizes`)."""
+        logits = self.head(features)
         return ops.concatenate([ops.log_softmax(logits[:, at]) for at in self.labels.places], 1)
-
-    def fill_in(self, labels: Tensor, chances: Tensor) -> Tensor:
-        """One-hot `labels`, with `chances` for the attributes that they lack."""
-        return ops.where(ops.matmul(labels, self.labels.same_attribute) > 0, labels, chances)

@@ -2,28 +2,26 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from textgan_tf.data.vocabulary import Vocabulary
 from textgan_tf.errors import UserError
-from textgan_tf.networks.priors import CODES_PER_PART, MixturePrior
-from textgan_tf.settings import ClusterConfig
+from textgan_tf.networks.priors import CODES_PER_COMPONENT, MixturePrior
 
 
-class Part(NamedTuple):
+class Component(NamedTuple):
     codes: np.ndarray
     mean: np.ndarray
     covariance: np.ndarray
 
 
-def find_parts(codes: np.ndarray, most: int, noise: float, seed: int) -> list[Part]:
+def find_components(codes: np.ndarray, most: int, noise: float, seed: int) -> list[Component]:
     """Gaussians, the largest first. One with too few codes gives them to its neighbours."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.mixture import BayesianGaussianMixture
 
-    most, floor = min(most, len(codes) // CODES_PER_PART), noise**2 + 1e-4
+    most, floor = min(most, len(codes) // CODES_PER_COMPONENT), noise**2 + 1e-4
     owners = np.zeros(len(codes), int)
     if most > 1:
         mixture = BayesianGaussianMixture(
@@ -35,12 +33,14 @@ def find_parts(codes: np.ndarray, most: int, noise: float, seed: int) -> list[Pa
             random_state=seed,
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            chances = mixture.fit(codes).predict_proba(codes)
-        is_kept = np.bincount(chances.argmax(axis=1), minlength=most) >= CODES_PER_PART
-        owners = chances[:, is_kept].argmax(axis=1)
+            probabilities = mixture.fit(codes).predict_proba(codes)
+        is_kept = np.bincount(probabilities.argmax(axis=1), minlength=most) >= CODES_PER_COMPONENT
+        owners = probabilities[:, is_kept].argmax(axis=1)
     groups = sorted((codes[owners == owner] for owner in np.unique(owners)), key=len, reverse=True)
     ridge = floor * np.eye(codes.shape[1])
-    return [Part(group, group.mean(axis=0), np.cov(group.T, bias=True) + ridge) for group in groups]
+    return [
+        Component(group, group.mean(axis=0), np.cov(group.T, bias=True) + ridge) for group in groups
+    ]
 
 
 @dataclass(frozen=True)
@@ -83,11 +83,19 @@ class Hierarchy:
 
 
 class HierarchyPrior(MixturePrior):
-    """A mixture whose parts are the leaves."""
+    """A mixture whose components are the leaves of a tree of clusters.
 
-    def __init__(self, config: ClusterConfig, vocabulary: Vocabulary, size: int) -> None:
-        super().__init__(config, vocabulary, size, config.max_clusters * config.max_branches)
-        self.layout = (config.max_clusters, config.max_branches)
+    Args:
+        size: Of the latent code.
+        max_clusters, max_branches: The most clusters at the top, and inside each.
+        **options: See `Prior`.
+    """
+
+    def __init__(
+        self, size: int, max_clusters: int = 12, max_branches: int = 6, **options: Any
+    ) -> None:
+        super().__init__(size, max_clusters * max_branches, **options)
+        self.layout = (max_clusters, max_branches)
 
     def hierarchy(self) -> Hierarchy:
         bounds, means, factors = (
@@ -103,9 +111,11 @@ class HierarchyPrior(MixturePrior):
         counts, means = np.zeros(self.layout), np.zeros((*self.layout, self.size))
         covariances = np.tile(np.eye(self.size), (*self.layout, 1, 1))
         for top, cluster in enumerate(
-            find_parts(codes.astype(float), self.layout[0], noise, self.seed)
+            find_components(codes.astype(float), self.layout[0], noise, self.seed)
         ):
-            for at, leaf in enumerate(find_parts(cluster.codes, self.layout[1], noise, self.seed)):
+            for at, leaf in enumerate(
+                find_components(cluster.codes, self.layout[1], noise, self.seed)
+            ):
                 counts[top, at] = len(leaf.codes)
                 means[top, at], covariances[top, at] = leaf.mean, leaf.covariance
         return np.cumsum(counts) / len(codes), means, np.linalg.cholesky(covariances)

@@ -1,48 +1,69 @@
-"""Where codes come from. Each prior maps uniform noise, drawn on the host, to z."""
+"""Where latent codes come from. Each prior maps uniform noise to z."""
 
 import math
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from keras import ops
 
 from textgan_tf.backend import Tensor
-from textgan_tf.config import Config
-from textgan_tf.data.labels import Wanted
-from textgan_tf.data.vocabulary import Vocabulary
+from textgan_tf.data.labels import LabelLayout
 from textgan_tf.errors import UserError
-from textgan_tf.networks.parts import Network, look_up
+from textgan_tf.networks.base import Network
+from textgan_tf.networks.sentences import take_rows
 
-CODES_PER_PART = 300  # fewer would let a part memorise its sentences
+CODES_PER_COMPONENT = 300  # fewer would let a component memorise its sentences
 
 
 class Prior(Network):
-    """z is `size` free dimensions, followed by the sentence's labels, one-hot, if it has any."""
+    """Maps (batch, `noise_size`) uniform numbers to (batch, `latent_size`) codes.
+
+    A code is `size` free dimensions, followed by the sentence's labels, one-hot, if it has any.
+    The noise's first column picks the labels, and its second a mixture's component.
+
+    Args:
+        size: The free dimensions.
+        label_sizes: How many values each attribute has.
+        label_shares: How often each combination of values is drawn; equally, if not given.
+        **options: See `Network`.
+    """
 
     def __init__(
-        self, config: Config, vocabulary: Vocabulary, size: int, name: str = "prior"
+        self,
+        size: int,
+        label_sizes: Sequence[int] = (),
+        label_shares: Sequence[float] | None = None,
+        name: str = "prior",
+        **options: Any,
     ) -> None:
-        super().__init__(config, name)
-        self.labels, self.size = vocabulary.labels, size
-        self.code_size = size + self.labels.width
+        super().__init__(name, **options)
+        self.labels, self.size = LabelLayout(label_sizes), size
+        self.latent_size, self.noise_size = size + self.labels.width, 2 + size
+        self.one_hots = self.labels.one_hot(self.labels.combinations)
+        self.label_shares = np.array(label_shares or [1 / len(self.one_hots)] * len(self.one_hots))
+        self._build_shapes_dict = {"input_shape": (None, self.noise_size)}  # for `summary`
 
-    def noise(self, rng: np.random.Generator, count: int, label: Wanted = None) -> np.ndarray:
-        """Columns: a combination of labels, one spare uniform, then one for each dimension."""
-        noise = rng.random((count, 2 + self.size), np.float32)
-        noise[:, 0] = self.labels.draw(noise[:, 0], label)
-        return noise
-
-    def call(self, noise: Tensor) -> Tensor:
-        combination = ops.cast(noise[:, 0], "int32")
+    def call(self, noise: Tensor, combination: Tensor | None = None) -> Tensor:
+        """`combination` (batch,) fixes the labels, as places in `LabelLayout.combinations`."""
+        if combination is None:
+            combination = pick(np.cumsum(self.label_shares)[:-1].astype("f4"), noise[:, :1])
         free = self.free(noise[:, 2:], noise[:, 1:2], combination)
-        if not self.labels:
+        if not self.labels.width:
             return free
-        one_hots = self.labels.one_hot(self.labels.combinations)
-        return ops.concatenate([free, look_up(one_hots, combination)], 1)
+        return ops.concatenate([free, take_rows(self.one_hots, combination)], 1)
+
+    def compute_output_shape(self, input_shape: Any) -> Any:
+        return (input_shape[0], self.latent_size)
 
     def free(self, uniform: Tensor, spare: Tensor, combination: Tensor) -> Tensor:
+        """(batch, size): the free dimensions, from as many uniform numbers and a spare one."""
         raise NotImplementedError
+
+    def combination_of(self, labels: Tensor) -> Tensor:
+        """(batch,): the combination of each row of one-hot labels."""
+        return ops.argmax(ops.matmul(labels, self.one_hots.T), axis=1)
 
     def hierarchy(self) -> Any:
         """The `Hierarchy` of a prior that has one."""
@@ -50,10 +71,7 @@ class Prior(Network):
 
 
 class NoPrior(Prior):
-    """A constant code, which makes the generator a plain language model."""
-
-    def __init__(self, config: Config, vocabulary: Vocabulary) -> None:
-        super().__init__(config, vocabulary, 1)
+    """Always zero, which makes the generator a plain language model."""
 
     def free(self, uniform: Tensor, spare: Tensor, combination: Tensor) -> Tensor:
         return ops.zeros_like(uniform)
@@ -70,33 +88,38 @@ class GaussianPrior(Prior):
     """N(0, I)."""
 
     def free(self, uniform: Tensor, spare: Tensor, combination: Tensor) -> Tensor:
-        return _normal(uniform)
+        return to_normal(uniform)
 
 
 class MixturePrior(Prior):
     """Gaussians fitted to the codes of real sentences; N(0, I) until `fit_to` is called.
 
-    The parts are shared out equally between the combinations of labels.
+    Args:
+        size: The free dimensions.
+        components: How many Gaussians, shared out equally between the combinations of labels.
+        **options: See `Prior`.
     """
 
-    def __init__(self, config: Config, vocabulary: Vocabulary, size: int, parts: int) -> None:
-        super().__init__(config, vocabulary, size)
-        combinations = len(self.labels.shares)
-        self.seed, self.parts = config.seed, max(parts // combinations, 1)
-        total = combinations * self.parts
-        self.bounds = self.weight("bounds", np.ones((combinations, self.parts)), False)
+    def __init__(self, size: int, components: int = 16, **options: Any) -> None:
+        super().__init__(size, **options)
+        combinations = len(self.one_hots)
+        self.components = max(components // combinations, 1)
+        total = combinations * self.components
+        self.bounds = self.weight("bounds", np.ones((combinations, self.components)), False)
         self.means = self.weight("means", np.zeros((total, size)), False)
         self.factors = self.weight("factors", np.tile(np.eye(size), (total, 1, 1)), False)
 
     def free(self, uniform: Tensor, spare: Tensor, combination: Tensor) -> Tensor:
-        passed = ops.sum(ops.cast(spare >= look_up(self.bounds, combination), "int32"), axis=1)
-        part = combination * self.parts + passed
-        spread = ops.sum(look_up(self.factors, part) * _normal(uniform[:, None]), axis=2)
-        return look_up(self.means, part) + spread
+        component = combination * self.components + pick(take_rows(self.bounds, combination), spare)
+        spread = ops.sum(take_rows(self.factors, component) * to_normal(uniform[:, None]), axis=2)
+        return take_rows(self.means, component) + spread
 
-    def fit_to(self, codes: np.ndarray, combinations: np.ndarray, noise: float) -> None:
-        """Fit to `codes`, blurred by Gaussian noise of deviation `noise`."""
-        groups = (codes[combinations == number] for number in range(self.bounds.shape[0]))
+    def fit_to(
+        self, codes: np.ndarray, combinations: np.ndarray | None = None, noise: float = 0.2
+    ) -> None:
+        """Fit to (count, size) `codes`, blurred by Gaussian noise of deviation `noise`."""
+        owners = np.zeros(len(codes)) if combinations is None else combinations
+        groups = (codes[owners == number] for number in range(self.bounds.shape[0]))
         fitted = [self._fit(group if len(group) else codes, noise) for group in groups]
         for variable, parts in zip(
             (self.bounds, self.means, self.factors), zip(*fitted, strict=True), strict=True
@@ -107,16 +130,22 @@ class MixturePrior(Prior):
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.mixture import GaussianMixture
 
-        parts = int(np.clip(len(codes) // CODES_PER_PART, 1, self.parts))
+        count = int(np.clip(len(codes) // CODES_PER_COMPONENT, 1, self.components))
         mixture = GaussianMixture(
-            parts, reg_covar=noise**2 + 1e-4, max_iter=20, random_state=self.seed
+            count, reg_covar=noise**2 + 1e-4, max_iter=20, random_state=self.seed
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             mixture.fit(np.resize(codes, (max(len(codes), 2), self.size)).astype(np.float64))
-        bounds, used = np.ones(self.parts), np.minimum(np.arange(self.parts), parts - 1)
-        bounds[: parts - 1] = np.cumsum(mixture.weights_)[:-1]
+        bounds, used = np.ones(self.components), np.minimum(np.arange(self.components), count - 1)
+        bounds[: count - 1] = np.cumsum(mixture.weights_)[:-1]
         return bounds, mixture.means_[used], np.linalg.cholesky(mixture.covariances_)[used]
 
 
-def _normal(uniform: Tensor) -> Tensor:
+def pick(bounds: Tensor, uniform: Tensor) -> Tensor:
+    """(batch,): how many of the cumulative `bounds` each (batch, 1) uniform number has passed."""
+    return ops.sum(ops.cast(uniform >= bounds, "int32"), axis=1)
+
+
+def to_normal(uniform: Tensor) -> Tensor:
+    """Standard normal numbers from uniform ones."""
     return math.sqrt(2) * ops.erfinv(ops.clip(2 * uniform - 1, -0.999999, 0.999999))

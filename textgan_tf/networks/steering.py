@@ -1,46 +1,57 @@
-"""Engel et al. (2017): an actor that moves codes, and a critic that says where to."""
+"""Engel et al. (2017): an actor that moves latent codes, and a critic that says where to."""
 
 from typing import Any
 
-import numpy as np
+import keras
 from keras import ops
 
 from textgan_tf.backend import Tensor
-from textgan_tf.data.vocabulary import Vocabulary
-from textgan_tf.networks.parts import Network
+from textgan_tf.networks.base import Network
 from textgan_tf.networks.priors import Prior
-from textgan_tf.settings import SteerConfig
 
 
 class SteeredPrior(Prior):
-    """Another prior's codes, each moved by a learned step that is 0 at first. Labels stay."""
+    """Another prior's codes, each moved by a learned step that is 0 at first. Labels stay.
 
-    def __init__(self, config: SteerConfig, vocabulary: Vocabulary, base: Prior) -> None:
-        super().__init__(config, vocabulary, base.size, f"steered_{base.name}")
+    Args:
+        base: The prior to steer, which is frozen.
+        hidden_size: The actor's hidden units.
+        **options: See `Network`.
+    """
+
+    def __init__(self, base: Prior, hidden_size: int = 256, **options: Any) -> None:
+        labels = (base.labels.sizes, base.label_shares.tolist())
+        options.setdefault("name", f"steered_{base.name}")
+        super().__init__(base.size, *labels, **options)
         self.base = base
         base.trainable = False
-        self.hidden = self.affine("hidden", self.code_size, config.steer_size)
-        self.step = self.weight("step", np.zeros((config.steer_size, self.size)))
+        self.hidden = self.dense("hidden", self.latent_size, hidden_size)
+        self.step = keras.layers.Dense(
+            self.size, use_bias=False, kernel_initializer="zeros", name="step", dtype="float32"
+        )
+        self.step.build((None, hidden_size))
 
-    def call(self, noise: Tensor) -> Tensor:
-        return self.move(self.base(noise))
+    def call(self, noise: Tensor, combination: Tensor | None = None) -> Tensor:
+        return self.move(self.base(noise, combination))
 
-    def move(self, codes: Tensor) -> Tensor:
-        step = ops.matmul(ops.tanh(self.hidden(codes)), self.step)
-        return codes + ops.pad(step, [(0, 0), (0, self.labels.width)])
+    def move(self, z: Tensor) -> Tensor:
+        step = self.step(ops.tanh(self.affine(self.hidden, z)))
+        return z + ops.pad(step, [(0, 0), (0, self.labels.width)])
 
     def hierarchy(self) -> Any:
         return self.base.hierarchy()
 
 
 class Critic(Network):
-    """The logit that a code's sentence has the wanted property."""
+    """Maps (batch, latent_size) codes to the (batch,) logit that their sentence is rewarded."""
 
-    def __init__(self, config: SteerConfig, code_size: int) -> None:
-        super().__init__(config, "critic")
-        self.first = self.affine("first", code_size, config.steer_size)
-        self.second = self.affine("second", config.steer_size, config.steer_size)
-        self.verdict = self.affine("verdict", config.steer_size, 1)
+    def __init__(
+        self, latent_size: int, hidden_size: int = 256, name: str = "critic", **options: Any
+    ) -> None:
+        super().__init__(name, **options)
+        self.first = self.dense("first", latent_size, hidden_size, activation="silu")
+        self.second = self.dense("second", hidden_size, hidden_size, activation="silu")
+        self.logit = self.dense("logit", hidden_size, 1)
 
-    def call(self, codes: Tensor) -> Tensor:
-        return self.verdict(ops.silu(self.second(ops.silu(self.first(codes)))))[:, 0]
+    def call(self, z: Tensor) -> Tensor:
+        return self.logit(self.second(self.first(z)))[:, 0]

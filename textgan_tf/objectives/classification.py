@@ -1,84 +1,93 @@
-"""Semi-supervised classification in a VAE's meaning space (Kingma et al. 2014)."""
+"""Semi-supervised classification from a VAE's features (Kingma et al. 2014)."""
 
-import functools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from keras import ops
 
 from textgan_tf import backend
 from textgan_tf.backend import Tensor
-from textgan_tf.config.recipe import Networks
 from textgan_tf.data.batches import Batch, Dataset
-from textgan_tf.networks.parts import lengths_of, look_up
-from textgan_tf.objectives.base import Logs, Objective, dropout_mask
-from textgan_tf.settings import ClassifierConfig
+from textgan_tf.networks import Classifier, GaussianEncoder
+from textgan_tf.networks.sentences import Embedded
+from textgan_tf.objectives.base import Logs, Objective
 
 CONFIDENT = 0.95
 
 
 class Classification(Objective):
-    """Starts from the encoder's features. Each step learns from a batch of labelled rows, and
-    from its own confident guesses at a batch of any rows, with words hidden from it."""
+    """Learns from "tokens" with "labels", and from its own confident guesses at "unlabelled" ones.
 
-    config: ClassifierConfig
+    Args:
+        classifier: The network to train.
+        encoder: If given, `begin` copies its feature extractor into the classifier's.
+        dropout: The share of the words, and of the features, that are hidden from it.
+        unlabelled_weight: Of learning from its guesses.
+        **options: See `Objective`.
+    """
+
     changes_sentences = False
 
-    def __init__(self, config: ClassifierConfig, networks: Networks) -> None:
-        super().__init__(config, networks, "classifier", {"classifier": ["classifier"]})
+    def __init__(
+        self,
+        classifier: Classifier,
+        encoder: GaussianEncoder | None = None,
+        dropout: float = 0.3,
+        unlabelled_weight: float = 1.0,
+        name: str = "classifier",
+        **options: Any,
+    ) -> None:
+        networks = {"encoder": encoder, "classifier": classifier}
+        super().__init__(networks, {"classifier": ["classifier"]}, name, **options)
+        self.classifier, self.dropout, self.unlabelled_weight = (
+            classifier,
+            dropout,
+            unlabelled_weight,
+        )
+        self._classify = backend.compiled(classifier, classifier.variables)
 
-    def begin(self) -> None:
-        start = self.networks["encoder"].features.get_weights()
-        self.networks["classifier"].features.set_weights(start)
-
-    def dealer(self, data: Dataset) -> Callable[[int], Batch]:
-        labelled = super().dealer(data.labelled())
-        rest = data.take(np.sum(data.labels < 0, axis=1) > 0)
-        if not self.config.unlabelled_weight or not len(rest):
-            return labelled
-        unlabelled = super().dealer(rest)
-        return lambda step: labelled(step) | {"unlabelled": unlabelled(step)["tokens"]}
-
-    def noise(self, rng: np.random.Generator, count: int) -> Batch:
-        rate, width = self.config.classifier_dropout, self.networks["generator"].width
-        size = self.networks["classifier"].features.size
-        return {
-            "kept_words": (rng.random((count, width, 1)) >= rate).astype(np.float32),
-            "dropout": dropout_mask(rng, (count, size), rate),
-        }
-
-    def update(self, batch: Batch) -> Logs:
-        classifier = self.networks["classifier"]
+    def train_step(self, data: Batch) -> Logs:
+        classifier, noise = self.classifier, self.noise()
 
         def cross_entropy(tokens: Tensor, labels: Tensor) -> Tensor:
-            vectors = look_up(classifier.features.table, tokens) * batch["kept_words"]
-            guesses = classifier.log_chances(vectors, lengths_of(tokens), batch["dropout"])
-            return -ops.mean(ops.sum(labels * guesses, axis=1))
+            vectors, lengths = classifier.features.embed(tokens)
+            hidden = Embedded(noise.drop_words("words", vectors, self.dropout), lengths)
+            features = noise.dropout("features", classifier.features(hidden), self.dropout)
+            return -ops.mean(ops.sum(labels * classifier.log_probabilities(features), axis=1))
 
         def loss() -> tuple[Tensor, Logs]:
-            logs = {"loss": cross_entropy(batch["tokens"], batch["labels"])}
-            if "unlabelled" in batch:
-                sure = ops.cast(classifier(batch["unlabelled"]) > CONFIDENT, "float32")
-                logs["guessed"] = cross_entropy(batch["unlabelled"], sure)
-                logs["loss"] += self.config.unlabelled_weight * logs["guessed"]
+            logs = {"loss": cross_entropy(data["tokens"], data["labels"])}
+            if "unlabelled" in data:
+                sure = ops.cast(classifier(data["unlabelled"]) > CONFIDENT, "float32")
+                logs["guessed"] = cross_entropy(data["unlabelled"], sure)
+                logs["loss"] += self.unlabelled_weight * logs["guessed"]
             return logs["loss"], logs
 
-        return self.descend("classifier", loss)
+        return self.apply_gradients("classifier", loss)
+
+    def batch_sampler(self, data: Dataset) -> Callable[[int], Batch]:
+        labelled = super().batch_sampler(data.labelled())
+        rest = data.take(np.sum(data.labels < 0, axis=1) > 0)
+        if not self.unlabelled_weight or not len(rest):
+            return labelled
+        unlabelled = super().batch_sampler(rest)
+        return lambda step: labelled(step) | {"unlabelled": unlabelled(step)["tokens"]}
+
+    def begin(self) -> None:
+        if "encoder" in self.networks:
+            self.classifier.features.set_weights(self.networks["encoder"].features.get_weights())
 
     def validate(self, data: Dataset) -> dict[str, float]:
         return accuracy_on(data, self._classify)
 
-    @functools.cached_property
-    def _classify(self) -> Callable[[np.ndarray], np.ndarray]:
-        classifier = self.networks["classifier"]
-        return backend.compiled(classifier, classifier.variables)
-
 
 def accuracy_on(data: Dataset, classify: Callable[[np.ndarray], np.ndarray]) -> dict[str, float]:
+    """The share of the known labels that `classify` names; empty if there are none."""
     data = data.labelled()
     if not len(data):
         return {}
-    chances = np.concatenate([classify(batch["tokens"]) for batch in data.chunks(512)])
-    named = [chances[:, place].argmax(axis=1) for place in data.vocabulary.labels.places]
+    probabilities = np.concatenate([classify(batch["tokens"]) for batch in data.chunks(512)])
+    named = [probabilities[:, at].argmax(axis=1) for at in data.vocabulary.labels.layout.places]
     is_right = np.stack(named, axis=1) == data.labels
     return {"accuracy": float(is_right[data.labels >= 0].mean())}

@@ -1,64 +1,90 @@
 """The generator's losses, with the moving statistics that some of them keep."""
 
-from collections.abc import Callable
+from typing import Any
 
 import keras
 import numpy as np
 from keras import ops
 
 from textgan_tf.backend import Tensor
+from textgan_tf.config.options import checked
 from textgan_tf.losses import matching
-from textgan_tf.networks.parts import Network
-from textgan_tf.settings import GameConfig
+from textgan_tf.networks.base import Network
 
 BANDWIDTH_RATIOS = np.array([0.5, 0.75, 1.0, 1.25, 1.5], np.float32)  # 10 to 30 around 20
 NARROWEST = 0.1  # when all the sentences are the same, their distance is 0
 
 
 class Matcher(Network):
-    """A distance between real and generated features, which all carry one combination of labels.
+    """A distance between real and generated features. A subclass writes `distance`.
 
-    `remember` is true on the generator's steps, which are those that move the statistics.
+    Args:
+        size: How many features there are.
+        combinations: Of labels. All the sentences of a step have the same one.
+        window: The batches that moving statistics remember.
+        bandwidth: The middle kernel's, for MMD; the running median distance unless given.
+        ridge: Added to the diagonal of covariances.
     """
 
-    before_tanh = False
+    before_tanh = False  # whether it takes the features before their activation
 
-    def __init__(self, config: GameConfig, size: int, combinations: int) -> None:
-        super().__init__(config, "matcher")
-        self.config = config
+    def __init__(
+        self,
+        size: int,
+        combinations: int = 1,
+        window: int = 20,
+        bandwidth: float | None = None,
+        ridge: float = 0.1,
+    ) -> None:
+        super().__init__("matcher", "float32")
+        self.window, self.bandwidth, self.ridge = window, bandwidth, ridge
 
     def distance(self, real: Tensor, fake: Tensor, combination: Tensor, remember: bool) -> Tensor:
+        """A scalar, from two (batch, size) tensors.
+
+        `remember` is true on the generator's steps, which are those that move the statistics.
+        """
         raise NotImplementedError
+
+    def call(self, real: Tensor, fake: Tensor) -> Tensor:
+        return self.distance(real, fake, ops.zeros((), "int32"), remember=False)
 
 
 class MeanMatcher(Matcher):
+    """The squared distance between the means."""
+
     def distance(self, real: Tensor, fake: Tensor, combination: Tensor, remember: bool) -> Tensor:
         return matching.mean_matching(real, fake)
 
 
 class KernelMatcher(Matcher):
-    def __init__(self, config: GameConfig, size: int, combinations: int) -> None:
-        super().__init__(config, size, combinations)
+    """Squared MMD under five Gaussian kernels (equation 4)."""
+
+    def __init__(self, size: int, combinations: int = 1, **options: Any) -> None:
+        super().__init__(size, combinations, **options)
         self.median = self.weight("median", np.zeros(()), trainable=False)
 
     def distance(self, real: Tensor, fake: Tensor, combination: Tensor, remember: bool) -> Tensor:
-        middle = self.config.bandwidth
+        middle = self.bandwidth
         if middle is None:
             now = ops.maximum(matching.median_distance(ops.stop_gradient(real)), NARROWEST)
-            moved = self.median + (now - self.median) / self.config.window
-            middle = ops.where(self.median > 0, moved, now)
+            middle = ops.where(
+                self.median > 0, self.median + (now - self.median) / self.window, now
+            )
             if remember:
                 self.median.assign(middle)
         return matching.squared_mmd(real, fake, middle * ops.convert_to_tensor(BANDWIDTH_RATIOS))
 
 
 class CovarianceMatcher(Matcher):
+    """Equation 5, on moving means and covariances."""
+
     before_tanh = True
 
-    def __init__(self, config: GameConfig, size: int, combinations: int) -> None:
-        super().__init__(config, size, combinations)
+    def __init__(self, size: int, combinations: int = 1, **options: Any) -> None:
+        super().__init__(size, combinations, **options)
         identities = np.tile(np.eye(size), (combinations, 1, 1))
-        self.held = [
+        self.statistics = [
             [
                 self.weight(f"{side}_mean", np.zeros((combinations, size)), trainable=False),
                 self.weight(f"{side}_covariance", identities, trainable=False),
@@ -69,7 +95,7 @@ class CovarianceMatcher(Matcher):
     def distance(self, real: Tensor, fake: Tensor, combination: Tensor, remember: bool) -> Tensor:
         def move(held: keras.Variable, now: Tensor) -> Tensor:
             before = ops.take(held, combination, axis=0)
-            after = before + (now - before) / self.config.window
+            after = before + (now - before) / self.window
             if remember:
                 place = ops.reshape(combination, (1, 1))
                 held.assign(ops.scatter_update(held, place, ops.stop_gradient(after)[None]))
@@ -77,13 +103,18 @@ class CovarianceMatcher(Matcher):
 
         real_moments, fake_moments = (
             matching.Moments(*map(move, held, matching.moments(features)))
-            for held, features in zip(self.held, (real, fake), strict=True)
+            for held, features in zip(self.statistics, (real, fake), strict=True)
         )
-        return matching.covariance_matching(real_moments, fake_moments, self.config.ridge)
+        return matching.covariance_matching(real_moments, fake_moments, self.ridge)
 
 
-MATCHERS: dict[str, Callable[[GameConfig, int, int], Matcher]] = {
+# By the value of `--matching`.
+MATCHERS: dict[str, type[Matcher]] = {
     "mean": MeanMatcher,
     "covariance": CovarianceMatcher,
     "mmd": KernelMatcher,
 }
+
+
+def matcher_named(name: str, size: int, combinations: int, **options: Any) -> Matcher:
+    return MATCHERS[checked("matching", name, str, list(MATCHERS))](size, combinations, **options)

@@ -1,102 +1,158 @@
-"""Fine-tuning for a reward that Python computes: by policy gradient, or by moving codes."""
+"""Fine-tuning for a reward that Python computes: by policy gradient, or by moving latent codes.
 
+A step runs eagerly, around two compiled halves. So the reward is called outside any graph, on the
+caller's thread, and may itself use Keras.
+"""
+
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from keras import ops
+from keras import ops, tree
 
 from textgan_tf import backend
-from textgan_tf.backend import Tensor
+from textgan_tf.backend import Tensor, Tree
 from textgan_tf.config.recipe import Networks
+from textgan_tf.data import PAD
 from textgan_tf.data.batches import Batch
-from textgan_tf.data.corpus import Corpus
-from textgan_tf.decoding.rule import Rule
-from textgan_tf.decoding.sampling import write
-from textgan_tf.errors import UserError
-from textgan_tf.losses.likelihood import word_losses
+from textgan_tf.data.vocabulary import Vocabulary
+from textgan_tf.decoding.rollouts import Rollouts
+from textgan_tf.decoding.sampling import best_word, write
+from textgan_tf.networks import Critic, Decoder, SteeredPrior
 from textgan_tf.objectives.base import Logs, Objective
-from textgan_tf.objectives.policy import PolicyGradient
-from textgan_tf.settings import RewardConfig, SteerConfig
+from textgan_tf.objectives.policy_gradient import PolicyGradient, sample
 
 
 class Rewarded(Objective):
-    """An objective whose steps hand their sentences to the corpus's reward."""
+    """An objective that hands its sentences to a function. Call `aim_at` before `fit`."""
 
-    def prepare(self, corpus: Corpus) -> None:
-        assert corpus.reward is not None
-        self.score, self.decode = corpus.reward, corpus.vocabulary.decode
+    calls_python = True
 
-    def compile(self, optimizer: Any = "adam", jit_compile: Any = "auto", **options: Any) -> None:
-        jit_compile = backend.can_compile_host_calls() if jit_compile == "auto" else jit_compile
-        super().compile(optimizer, jit_compile, **options)
+    def aim_at(self, reward: Callable[[list[str]], Any], vocabulary: Vocabulary) -> None:
+        """`reward` gives a number for each of a list of sentences."""
+        self._reward, self._decode = reward, vocabulary.decode
+
+    def compile(self, *args: Any, **options: Any) -> None:
+        super().compile(*args, **options)
+        self._compiled_parts: dict[str, Callable[..., Tree]] = {}
 
     def assess(self, samples: list[str]) -> dict[str, float]:
-        return {"reward": float(self.score(samples).mean())}
+        return {"reward": float(np.mean(self._reward(samples)))}
 
-    def reward(self, tokens: Tensor) -> Tensor:
-        def score_rows(rows: np.ndarray) -> np.ndarray:
-            distinct, places = np.unique(rows, axis=0, return_inverse=True)
-            try:
-                return self.score(self.decode(distinct))[places]
-            except UserError as error:
-                self.failure = error
-                return np.full(len(rows), np.nan, np.float32)
+    def rewards(self, tokens: np.ndarray) -> np.ndarray:
+        """(..., time) token ids to (...) rewards. Each distinct sentence is scored once."""
+        rows = np.ascontiguousarray(tokens).reshape(-1, tokens.shape[-1])
+        keys = rows.view(f"V{rows[0].nbytes}")[:, 0]
+        _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+        rewards = np.asarray(self._reward(self._decode(rows[firsts])), np.float32)
+        return rewards[places].reshape(tokens.shape[:-1])
 
-        return backend.call_host(score_rows, tokens)
+    def run_compiled(self, method: Callable[..., Tree], *arrays: Tree) -> Tree:
+        if method.__name__ not in self._compiled_parts:
+            variables = self.variables + self.optimizer.variables
+            self._compiled_parts[method.__name__] = backend.compiled(method, variables)
+        return self._compiled_parts[method.__name__](*tree.map_structure(np.asarray, arrays))
 
 
 class RewardPolicy(Rewarded, PolicyGradient):
-    """Maximises reward - kl_weight x KL(the generator || the one it began as)."""
+    """Maximises reward - `kl_weight` x KL(the generator || the one that it began as).
 
-    config: RewardConfig
+    Args:
+        networks: A "generator", with its "prior" or, for pairs, its "reader".
+        kl_weight: What a nat of KL costs.
+        **options: See `PolicyGradient` and `Objective`.
+    """
+
     known_only = True  # the reward is of the text that users get
 
-    def __init__(self, config: RewardConfig, networks: Networks) -> None:
-        super().__init__(config, networks)
-        self.reference = networks["generator"].twin()
-        # A code all but fixes its sentence, so the same change costs more nats.
-        usual = 0.03 if "encoder" in networks else 0.1
-        self.kl_weight = usual if config.kl_weight is None else config.kl_weight
+    def __init__(self, networks: Networks, kl_weight: float = 0.1, **options: Any) -> None:
+        super().__init__(networks, **options)
+        self.reference, self.kl_weight = self.generator.frozen_copy("reference"), kl_weight
 
-    def costs(self, codes: Tensor, tokens: Tensor) -> tuple[Tensor, Logs]:
-        """A word pays for its own log-ratio, and for those of the words after it."""
+    def train_step(self, data: Batch) -> Logs:
+        z, tokens = self.run_compiled(self._sample, data)
+        numbers = np.arange(self.rollouts, dtype=np.int32)
+        sentences = [self.run_compiled(self._roll_out, z, tokens, number) for number in numbers]
+        values = self.rewards(np.stack(sentences)).mean(axis=0) * (tokens != PAD)  # (batch, time)
+        return self.run_compiled(self._learn, z, tokens, values)
+
+    def costs(self, z: Tensor, tokens: Tensor) -> Tensor:
+        """(batch, time): the log-ratio to the reference of each word and those after it."""
         theirs, ours = (
-            word_losses(generator.cell(self.known_only), codes, tokens)
-            for generator in (self.reference, self.networks["generator"])
+            generator.prepared(self.known_only).negative_log_likelihood(z, tokens)
+            for generator in (self.reference, self.generator)
         )
-        to_come = ops.matmul(theirs - ours, ops.tri(tokens.shape[1]))
-        return self.kl_weight * to_come, {"kl": ops.mean(to_come[:, 0])}
+        return ops.matmul(theirs - ours, ops.tri(tokens.shape[1]))
+
+    def _sample(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        return sample(self.networks, batch, self.noise(), "policy", self.known_only)
+
+    def _roll_out(self, z: Tensor, tokens: Tensor, number: Tensor) -> Tensor:
+        time = tokens.shape[1]
+        uniforms = self.noise().uniform("roll-outs", tokens, self.rollouts, time, time)
+        rollouts = Rollouts(self.rollout_policy.prepared(self.known_only), z, tokens)
+        return rollouts.sentences(ops.take(uniforms, number, axis=1))
+
+    def _learn(self, z: Tensor, tokens: Tensor, values: Tensor) -> Logs:
+        costs = self.costs(z, tokens)
+        return self.reinforce(z, tokens, values, self.kl_weight * costs) | {
+            "kl": ops.mean(costs[:, 0])
+        }
 
 
 class Steering(Rewarded):
-    """The critic learns the reward of codes, moved and not; the actor then moves them uphill."""
+    """The critic learns the reward of codes, moved and not; the actor then moves them uphill.
 
-    config: SteerConfig
+    Args:
+        prior: The "actor".
+        critic: Predicts the reward, which lies from 0 to 1.
+        generator: Stays as it is.
+        distance_weight: Of half the squared distance that a code moves.
+        **options: See `Objective`.
+    """
 
-    def __init__(self, config: SteerConfig, networks: Networks) -> None:
-        super().__init__(config, networks, "steering", {"actor": ["prior"], "critic": ["critic"]})
+    def __init__(
+        self,
+        prior: SteeredPrior,
+        critic: Critic,
+        generator: Decoder,
+        distance_weight: float = 0.05,
+        name: str = "steering",
+        **options: Any,
+    ) -> None:
+        networks = {"prior": prior, "generator": generator, "critic": critic}
+        super().__init__(networks, {"actor": ["prior"], "critic": ["critic"]}, name, **options)
+        self.prior, self.critic, self.generator = prior, critic, generator
+        self.distance_weight = distance_weight
 
-    def noise(self, rng: np.random.Generator, count: int) -> Batch:
-        return {"noise": self.networks["prior"].noise(rng, count)}
+    def train_step(self, data: Batch) -> Logs:
+        tried, tokens = self.run_compiled(self._try_codes, data["tokens"])
+        return self.run_compiled(self.learn, tried, self.rewards(tokens))
 
-    def update(self, batch: Batch) -> Logs:
-        prior, critic, generator = (self.networks[n] for n in ("prior", "critic", "generator"))
-        drawn = prior.base(batch["noise"])
-        tried = ops.concatenate([drawn, prior.move(drawn)])
-        no_noise = ops.zeros((ops.shape(tried)[0], generator.width))
-        rewards = self.reward(write(generator.cell(known_only=True), tried, Rule(), no_noise))
+    def _try_codes(self, like: Tensor) -> tuple[Tensor, Tensor]:
+        drawn = self.prior.base(self.noise().uniform("prior", like, self.prior.noise_size))
+        tried = ops.concatenate([drawn, self.prior.move(drawn)])
+        no_noise = ops.zeros((ops.shape(tried)[0], self.generator.sequence_length))
+        return tried, write(self.generator.prepared(known_only=True), tried, no_noise, best_word)
+
+    def learn(self, tried: Tensor, rewards: Tensor) -> Logs:
+        """A step of each player, from codes that were drawn, then the same codes moved."""
+        drawn = ops.split(tried, 2)[0]
 
         def critic_loss() -> tuple[Tensor, Logs]:
-            logits = critic(tried)
+            logits = self.critic(tried)
             value = ops.mean(ops.softplus(logits) - rewards * logits)
             return value, {"critic_loss": value}
 
         def actor_loss() -> tuple[Tensor, Logs]:
-            moved = prior.move(drawn)
+            moved = self.prior.move(drawn)
             distance = ops.mean(ops.sum(ops.square(moved - drawn), axis=1))
-            value = ops.mean(ops.softplus(-critic(moved)))
-            value += self.config.distance_weight * distance / 2
+            value = (
+                ops.mean(ops.softplus(-self.critic(moved))) + self.distance_weight * distance / 2
+            )
             return value, {"loss": value, "squared_distance": distance}
 
-        logs = self.descend("critic", critic_loss) | self.descend("actor", actor_loss)
+        logs = self.apply_gradients("critic", critic_loss) | self.apply_gradients(
+            "actor", actor_loss
+        )
         return logs | {"reward": ops.mean(ops.split(rewards, 2)[1])}

@@ -1,6 +1,5 @@
 """A run's text: read, and checked against what its recipe needs and what it was begun with."""
 
-import dataclasses
 from typing import Any
 
 from textgan_tf import backend
@@ -10,18 +9,11 @@ from textgan_tf.data.corpus import Corpus, load_corpus
 from textgan_tf.data.sources import Sources
 from textgan_tf.data.vocabulary import Vocabulary
 from textgan_tf.errors import UserError
-from textgan_tf.runs.folder import Record
-from textgan_tf.settings import TuningConfig
-from textgan_tf.training.reward import Reward
-from textgan_tf.training.tuning import reward_for
+from textgan_tf.runs.record import Record
 
 
 def read_corpus(
-    recipe: Recipe[Any],
-    sources: Sources,
-    config: Config,
-    vocabulary: Vocabulary | None,
-    reward: Reward | None,
+    recipe: Recipe[Any], sources: Sources, config: Config, vocabulary: Vocabulary | None
 ) -> Corpus:
     takes_pairs = recipe.needs == "pairs" or bool(vocabulary and vocabulary.inputs)
     if takes_pairs and not (sources.data and sources.are_pairs(config)):
@@ -33,8 +25,6 @@ def read_corpus(
     corpus = load_corpus(sources, config, vocabulary)
     if recipe.needs == "labels" and not (corpus.train.labels >= 0).any():
         raise UserError(f"{recipe.name} needs labels: --label-column, or several --data files")
-    if isinstance(config, TuningConfig):
-        return dataclasses.replace(corpus, reward=reward_for(config, reward, corpus))
     return corpus
 
 

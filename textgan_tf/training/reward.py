@@ -5,17 +5,20 @@ import pkgutil
 import reprlib
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from textgan_tf.config import Config
+from textgan_tf.data.corpus import Corpus
+from textgan_tf.data.examples import Examples
 from textgan_tf.data.labels import Labels
-from textgan_tf.data.sources import Examples
 from textgan_tf.data.text import Text
-from textgan_tf.data.tokenize import Tokenizer
+from textgan_tf.data.tokenizers.scoring import ScoreTokenizer
 from textgan_tf.errors import UserError
+from textgan_tf.settings import TuningConfig
 
 MOST_TO_FIT = 100_000
 RewardFunction = Callable[[list[str]], Any]
@@ -27,7 +30,7 @@ class Reward:
 
     name: str
     function: RewardFunction
-    is_chance: bool = False  # whether its numbers must lie from 0 to 1
+    is_probability: bool = False  # whether its numbers must lie from 0 to 1
 
     @classmethod
     def given(cls, reward: str | RewardFunction) -> "Reward":
@@ -46,8 +49,8 @@ class Reward:
         return cls(reward, function)
 
     @classmethod
-    def of_label(cls, label: str, examples: Examples, tokenizer: Tokenizer) -> "Reward":
-        """The chance of `label`, by logistic regression on words and pairs of words."""
+    def of_label(cls, label: str, examples: Examples, tokenizer: ScoreTokenizer) -> "Reward":
+        """The probability of `label`, by logistic regression on words and pairs of words."""
         from sklearn.feature_extraction.text import TfidfVectorizer
         from sklearn.linear_model import LogisticRegression
 
@@ -62,17 +65,17 @@ class Reward:
         if is_wanted.all() or not is_wanted.any():
             raise UserError(f"--label {label} has too few sentences, or too few without it")
         words = TfidfVectorizer(analyzer=lambda tokens: [*tokens, *map(" ".join, pairwise(tokens))])
-        features = words.fit_transform(examples.text.take(known).sentences())
+        features = words.fit_transform(tokenizer(examples.text.take(known)).sentences())
         model = LogisticRegression(
             C=10, solver="liblinear", class_weight="balanced", random_state=0
         )
         model.fit(features, is_wanted)
 
-        def chance(sentences: list[str]) -> np.ndarray:
-            tokens = Text.from_lines(sentences, tokenizer).sentences()
+        def probability(sentences: list[str]) -> np.ndarray:
+            tokens = tokenizer(Text.from_lines(sentences)).sentences()
             return model.predict_proba(words.transform(tokens))[:, 1]
 
-        return cls(label, chance)
+        return cls(label, probability)
 
     def __call__(self, sentences: Sequence[str]) -> np.ndarray:
         try:
@@ -89,9 +92,29 @@ class Reward:
                 f"the reward {self.name} must take a list of sentences and return a finite number"
                 f" for each; for {len(sentences)} it returned {reprlib.repr(returned)}"
             )
-        if self.is_chance and (values.min() < 0 or values.max() > 1):
+        if self.is_probability and (values.min() < 0 or values.max() > 1):
             raise UserError(
-                f"to steer, the reward {self.name} must return True or False, or a chance from 0"
-                f" to 1; it returned {values.min():g} to {values.max():g}"
+                f"to steer, the reward {self.name} must return True or False, or a probability"
+                f" from 0 to 1; it returned {values.min():g} to {values.max():g}"
             )
         return values
+
+
+def reward_for(config: Config, given: Reward | None, corpus: Corpus) -> Reward | None:
+    """For fine-tuning: the given function, tried once; or else a classifier for the label."""
+    if not isinstance(config, TuningConfig):
+        return None
+    train = corpus.splits["train"]
+    if config.label is not None:
+        return Reward.of_label(
+            config.label, train, ScoreTokenizer.named(config.tokens, config.keep_case)
+        )
+    if given is None:
+        raise UserError(
+            f"pass --reward {config.reward} again: a run folder never chooses what code is run"
+            if config.reward
+            else "say what to aim at, with --reward module:function or --label VALUE"
+        )
+    given = replace(given, is_probability=config.wants_probabilities)
+    given(train.text.spread(8).lines())
+    return given

@@ -7,110 +7,130 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from textgan_tf import __version__, backend
 from textgan_tf.config.recipe import Stage
 from textgan_tf.console import say
+from textgan_tf.data import SPECIALS
 from textgan_tf.data.corpus import Corpus
 from textgan_tf.errors import UserError
 from textgan_tf.inference.model import TextModel
-from textgan_tf.runs.folder import CHECKPOINT, SAMPLES, WEIGHTS, Record, RunFolder
+from textgan_tf.runs.folder import CHECKPOINT, SAMPLES, WEIGHTS, RunFolder
+from textgan_tf.runs.record import Record
 from textgan_tf.runs.weights import named_variables, restore, snapshot
 from textgan_tf.storage import write_text
-from textgan_tf.training.logger import Journal
-from textgan_tf.training.monitors import PairJudge, SampleJudge
+from textgan_tf.training.logger import Logger
+from textgan_tf.training.monitors import PairMonitor, SampleMonitor
+from textgan_tf.training.reward import Reward
 from textgan_tf.training.sharing import SharedStages
-from textgan_tf.training.stage_run import Position, StageRun, Workplace
+from textgan_tf.training.stage_run import Context, StageRun, TrainingState
+
+PROJECTED_WORDS = 2000
 
 
 def run_stages(
     folder: RunFolder,
     model: TextModel,
     corpus: Corpus,
+    reward: Reward | None = None,
     resuming: bool = False,
     last_step: int | None = None,
     shared: Path | None = None,
     process: tuple[int, int] = (0, 1),
-) -> TextModel:
+) -> None:
     """Train what is left. `last_step` lengthens the last stage."""
     record, config, variables = model.record, model.config, named_variables(model.networks)
-    judge = SampleJudge(corpus) if corpus.vocabulary.inputs is None else PairJudge(corpus)
-    work = Workplace(model, corpus, folder, Journal(folder), judge, process)
+    monitor = (PairMonitor if corpus.vocabulary.inputs else SampleMonitor)(
+        corpus, model.score_tokenizer
+    )
+    context = Context(model, corpus, reward, folder, Logger(folder), monitor, process)
     stages = [stage for stage in model.recipe.stages(config) if stage.steps]
-    if not stages:
-        raise UserError("every stage has 0 steps, so there is nothing to train")
     done = {}
     if resuming and folder.has(WEIGHTS):
         done = folder.state(WEIGHTS)["stages"]
         restore(variables, folder.arrays(WEIGHTS))
     has_checkpoint = resuming and folder.has(CHECKPOINT)
-    saved = Position(**folder.state(CHECKPOINT)) if has_checkpoint else None
-    positions = _positions(stages, work, done, saved, last_step)
+    saved = TrainingState(**folder.state(CHECKPOINT)) if has_checkpoint else None
+    states = _states(stages, context, done, saved, last_step)
 
     precision = model.networks["generator"].precision
     for line in corpus.report:
         say(f"data: {line}")
     say(f"{record.model}, preset {record.preset}: {backend.describe()}, {precision}")
-    say(
-        "plan: " + ", ".join(f"{position.stage} {position.total:,} steps" for position in positions)
-    )
-    work.journal.text("config", 0, json.dumps(asdict(config), indent=2).splitlines())
+    say("plan: " + ", ".join(f"{state.stage} {state.total:,} steps" for state in states))
+    if not resuming:
+        context.logger.hyperparameters(
+            {"model": record.model, "preset": record.preset} | asdict(config)
+        )
     store = SharedStages(None if record.base else shared)  # a fingerprint knows no base
-    for stage, position, key in zip(stages, positions, _fingerprints(record, stages), strict=True):
-        if done.get(stage.name, {}).get("step") == position.total:
+    for stage, state, key in zip(stages, states, _fingerprints(record, stages), strict=True):
+        if done.get(stage.name, {}).get("step") == state.total:
             continue
         if resuming:
-            say(f"resuming {stage.name} at step {position.step}")
-            work.journal.rewind(max(p.journal_size for p in positions))
+            say(f"resuming {stage.name} at step {state.step}")
+            to_come = [each.name for each in stages[stages.index(stage) :]]
+            context.logger.rewind(max(each.journal_size for each in states), to_come, state.step)
             resuming = False
-        if position.step == 0 and (borrowed := store.fetch(key, variables, work.journal)):
+        if state.step == 0 and (borrowed := store.fetch(key, variables, context.logger)):
             say(f"{stage.name}: shared with a run that has the same data and settings")
-            position = Position(**borrowed)
+            state = TrainingState(**borrowed)
         else:
-            run = StageRun(work, stage, position)
-            if position is saved:
+            run = StageRun(context, stage, state)
+            if state is saved:
                 run.load_checkpoint()
             run.run()
             if last_step is None:
-                store.put(key, named_variables(run.objective.changed), position, work.journal)
+                store.put(key, run.changed_weights(), state, context.logger)
         if stage.judge:
-            say(f"{stage.name}: kept step {position.kept} of {position.total}")
-        position.journal_size = work.journal.size
-        done[stage.name] = asdict(position)
+            say(f"{stage.name}: kept step {state.kept} of {state.total}")
+        state.journal_size = context.logger.size
+        done[stage.name] = asdict(state)
         folder.save(WEIGHTS, snapshot(variables), {"stages": done, "finished": stage is stages[-1]})
     if resuming:
-        say(f"{folder.path} is finished; train it further with --steps above {positions[-1].total}")
-    model.stages, model.folder = done, folder
+        say(f"{folder.home} is finished; train it further with --steps above {states[-1].total}")
+    model.stages = done
     if folder.writable:
-        lines = judge.samples(model, 100, seed=0)
-        write_text(folder.path / SAMPLES, "".join(f"{line}\n" for line in lines))
-    return model
+        _write_examples(context)
 
 
-def _positions(
+def _write_examples(context: Context) -> None:
+    """Sentences for `samples.txt` and word vectors for TensorBoard; none of the user's lines."""
+    model, tokenizer = context.model, context.model.vocabulary.tokenizer
+    lines = context.monitor.examples(model, 100)
+    write_text(context.folder.path / SAMPLES, "".join(f"{line}\n" for line in lines))
+    ids = np.arange(SPECIALS, len(tokenizer))[:PROJECTED_WORDS]
+    words = np.array([tokenizer.show(token).strip() or "␣" for token in ids], object)
+    is_shown = ~model.was_read(words)
+    vectors = np.asarray(model.networks["generator"].table.numpy())
+    context.logger.embeddings(words[is_shown].tolist(), vectors[ids[is_shown]])
+
+
+def _states(
     stages: Sequence[Stage],
-    work: Workplace,
+    context: Context,
     done: dict[str, dict[str, Any]],
-    saved: Position | None,
+    saved: TrainingState | None,
     last_step: int | None,
-) -> list[Position]:
-    positions = []
+) -> list[TrainingState]:
+    states = []
     for stage in stages:
         if saved and saved.stage == stage.name:
-            positions.append(saved)
+            states.append(saved)
         elif stage.name in done:
-            positions.append(replace(Position(**done[stage.name]), best_score=None))
+            states.append(replace(TrainingState(**done[stage.name]), best_score=None))
         else:
-            planned = stage.planned_steps(work.model.config, len(work.corpus.train))
-            positions.append(Position(stage.name, planned))
+            planned = stage.planned_steps(context.model.config, len(context.corpus.train))
+            states.append(TrainingState(stage.name, planned))
     if last_step is not None:
-        last = positions[-1]
+        last = states[-1]
         if last_step < last.total:
             raise UserError(
                 f"--steps {last_step} differs from this run, whose {last.stage} stage has"
                 f" {last.total} steps; with --resume it can only be raised"
             )
         last.total = last_step
-    return positions
+    return states
 
 
 def _fingerprints(record: Record, stages: Sequence[Stage]) -> list[str]:

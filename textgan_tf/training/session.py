@@ -4,52 +4,33 @@ import contextlib
 import errno
 import os
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from textgan_tf import backend
-from textgan_tf.config import Config, flag, registry
+from textgan_tf.config import registry
+from textgan_tf.config.options import checked
 from textgan_tf.config.recipe import Recipe
+from textgan_tf.console import say
 from textgan_tf.data.sources import Sources
 from textgan_tf.errors import TextGANError, UserError
-from textgan_tf.runs.folder import HASHES, WEIGHTS, Record, RunFolder
-from textgan_tf.runs.weights import named_variables, restore, snapshot
-from textgan_tf.settings import TuningConfig
+from textgan_tf.inference.arguments import as_path, as_seed
+from textgan_tf.runs.folder import WEIGHTS, Hashes, RunFolder
+from textgan_tf.runs.record import Record
+from textgan_tf.runs.weights import named_variables, snapshot
 from textgan_tf.training.data_loading import read_corpus, require_same_text
-from textgan_tf.training.reward import Reward
+from textgan_tf.training.hosts import Hosts
+from textgan_tf.training.resuming import config_to_resume, restart_stage
+from textgan_tf.training.reward import Reward, reward_for
 from textgan_tf.training.tuning import Base
 
 if TYPE_CHECKING:
     from textgan_tf.inference.model import TextModel
 
 PathLike = str | os.PathLike[str]
-
-
-@dataclass(frozen=True)
-class Hosts:
-    coordinator: str | None = None
-    processes: int = 1
-    process_id: int = 0
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.process_id < self.processes:
-            raise UserError("--process-id must be at least 0 and below --processes")
-        if (self.processes > 1) != bool(self.coordinator):
-            raise UserError("--coordinator HOST:PORT and --processes above 1 go together")
-
-    def join(self, config: Config) -> tuple[int, int]:
-        alone = isinstance(config, TuningConfig)
-        if alone and self.processes > 1:
-            raise UserError("fine-tuning calls Python in every step, so it runs on one device")
-        backend.start(config.backend)
-        devices = backend.distribute(self.coordinator, self.processes, self.process_id, alone)
-        for name, size in asdict(config).items():
-            if name.endswith("batch_size") and size % devices:
-                raise UserError(f"{flag(name)} {size} must be a multiple of the {devices} devices")
-        return self.process_id, self.processes
 
 
 @dataclass(frozen=True)
@@ -78,20 +59,31 @@ def train(
     process_id: int = 0,
     **settings: Any,
 ) -> "TextModel":
-    """Train the model `name` and return it. Every flag of `train.py` is a keyword.
+    """Train a model, save it in a run folder, and return it.
 
-    `data`, `valid` and `test` are each a path, a list of paths or a list of sentences.
-    `reward` may be a callable.
+    Args:
+        name: One of `list_models()`.
+        data: A path, a list of paths, a list of sentences or a DataFrame; the built-in corpus
+            unless given. `valid`, `test` and their `target_` forms take the same.
+        out: The run folder; `runs/NAME` unless given.
+        preset: "tiny", "quick" (the default), "standard", "large" or "paper".
+        resume: A run folder to continue.
+        base: A finished run to fine-tune, for `reward` and `steer`.
+        overwrite: Whether to replace a run in `out`. That happens when the new one has finished.
+        share: A folder in which runs keep finished stages for each other.
+        coordinator, processes, process_id: For training on several hosts.
+        **settings: Any other flag of `train.py`, with underscores. `reward` may be a callable.
     """
     settings["data"] = data
     sources, hosts = Sources.taken_from(settings), Hosts(coordinator, processes, process_id)
     reward = None if (wanted := settings.pop("reward", None)) is None else Reward.given(wanted)
     settings |= {"reward": reward.name} if reward else {}
-    request = Request(sources, settings, reward, hosts, Path(share) if share else None)
+    settings |= {"seed": as_seed(None)} if settings.get("seed", 0) is None else {}
+    request = Request(sources, settings, reward, hosts, as_path("share", share) if share else None)
     if resume is not None:
-        if overwrite or base or (out is not None and Path(out).resolve() != Path(resume).resolve()):
+        folder = RunFolder(as_path("resume", resume), writable=process_id == 0)
+        if overwrite or base or as_path("out", out or resume).resolve() != folder.path.resolve():
             raise UserError("--resume continues in its folder; drop --out, --overwrite and --base")
-        folder = RunFolder(Path(resume), writable=process_id == 0)
         with _explained(folder):
             return _resume(folder, {"model": name, "preset": preset}, request)
     if name is None and base is None:
@@ -99,10 +91,13 @@ def train(
     recipe = registry.find(name or "reward")
     if (recipe.needs == "base") != (base is not None) or (reward and base is None):
         raise UserError("to fine-tune, give a trained run as --base, and --model reward or steer")
-    folder = RunFolder(Path("runs", recipe.name) if out is None else Path(out), process_id == 0)
-    start = None if base is None else Base.open(Path(base), folder.path)
+    path = Path("runs", recipe.name) if out is None else as_path("out", out)
+    folder = RunFolder(path, writable=process_id == 0)
+    start = None if base is None else Base.open(as_path("base", base), path)
     with _explained(folder):
-        return _begin(folder, recipe, preset or "quick", start, overwrite, request)
+        return _begin(
+            folder, recipe, preset or "quick", start, checked("overwrite", overwrite, bool), request
+        )
 
 
 def _begin(
@@ -120,57 +115,76 @@ def _begin(
     config = recipe.configure(preset, **{"backend": backend.default()} | settings)
     if folder.writable:
         folder.check_free(overwrite)
-    corpus = read_corpus(recipe, sources, config, vocabulary, request.reward)
+    corpus = read_corpus(recipe, sources, config, vocabulary)
     process = request.hosts.join(config)
-    from textgan_tf.inference.model import TextModel
+    reward = reward_for(config, request.reward, corpus)
+    from textgan_tf.inference.model import TextModel, build_networks
     from textgan_tf.training.runner import run_stages
 
     record = Record(
         recipe.name, preset, config, corpus.vocabulary, sources.to_json(), corpus.digests
     )
-    hashes = corpus.train_hashes
+    hashes = Hashes(corpus.train_hashes, corpus.read_hashes)
     if base:
-        record, hashes = replace(record, base=base.record), np.union1d(hashes, base.train_hashes)
+        record, hashes = (
+            replace(record, base=base.record),
+            Hashes(*map(np.union1d, hashes, base.hashes)),
+        )
     # A recipe may still refuse, before anything is written.
-    recipe.stages(config)
-    model = TextModel(record, hashes)
+    if not any(stage.steps for stage in recipe.stages(config)):
+        raise UserError("every stage has 0 steps, so there is nothing to train")
+    model = TextModel(record, hashes, build_networks(record, base.weights if base else None))
+    variables = named_variables(model.networks)
     with folder.locked():
         if folder.writable:
             folder.check_free(overwrite)  # again: another process may have come and gone
-        folder.create(record, hashes)
+        current = (
+            folder.replacement() if folder.holds_a_run() or folder.is_being_replaced() else folder
+        )
+        current.create(record, hashes)
         if base:
-            variables = named_variables(model.networks)
-            restore({key: variables[key] for key in variables if key in base.weights}, base.weights)
-            folder.save(WEIGHTS, snapshot(variables), {"stages": {}, "finished": False})
-        return run_stages(folder, model, corpus, shared=request.shared, process=process)
+            current.save(WEIGHTS, snapshot(variables), {"stages": {}, "finished": False})
+        run_stages(current, model, corpus, reward, shared=request.shared, process=process)
+        return _finished(model, folder, current)
 
 
 def _resume(folder: RunFolder, identity: dict[str, str | None], request: Request) -> "TextModel":
-    record = folder.read_record()
-    recipe = registry.find(record.model)
-    recipe.check_names(request.settings)
-    config = replace(record.config, **request.settings)
-    last_step = config.steps if config.steps != record.config.steps else None
-    config = replace(config, steps=record.config.steps)
-    before = {"model": record.model, "preset": record.preset} | record.config.part(type(config))
-    after = {name: value for name, value in identity.items() if value} | config.part(type(config))
-    if changes := [
-        f"{flag(k)} was {before[k]}, not {v}" for k, v in after.items() if v != before[k]
-    ]:
-        raise UserError(f"cannot resume with other settings: {'; '.join(changes)}")
-    if record.base and not folder.has(WEIGHTS):
-        raise UserError(f"{folder.path} never got its base's weights; train it with --overwrite")
-
+    if not folder.is_being_replaced():
+        folder.read_record()  # so that no lock is left in a folder that is no run
     with folder.locked():
+        current = folder.replacement() if folder.is_being_replaced() else folder
+        record = current.read_record()
+        config, last_step = config_to_resume(current, record, identity, request.settings)
+        if record.base and not current.has(WEIGHTS):
+            raise UserError(
+                f"{folder.path} never got its base's weights; train it with --overwrite"
+            )
         sources = request.sources.or_recorded(record.sources)
-        corpus = read_corpus(recipe, sources, config, record.vocabulary, request.reward)
+        corpus = read_corpus(registry.find(record.model), sources, config, record.vocabulary)
         require_same_text(record, corpus, sources)
         process = request.hosts.join(config)
-        from textgan_tf.inference.model import TextModel
+        reward = reward_for(config, request.reward, corpus)
+        from textgan_tf.inference.model import TextModel, build_networks
         from textgan_tf.training.runner import run_stages
 
-        model = TextModel(replace(record, config=config), folder.arrays(HASHES)["hashes"])
-        return run_stages(folder, model, corpus, True, last_step, request.shared, process)
+        if current is not folder:
+            say(f"this continues --overwrite; to go on with the old run, delete {current.path}")
+        if config.part(type(config)) != record.config.part(type(config)):
+            restart_stage(current, record, config)
+        record = replace(record, config=config)
+        hashes = Hashes(
+            current.hashes().train, np.union1d(current.hashes().read, corpus.read_hashes)
+        )
+        model = TextModel(record, hashes, build_networks(record))
+        run_stages(current, model, corpus, reward, True, last_step, request.shared, process)
+        return _finished(model, folder, current)
+
+
+def _finished(model: "TextModel", folder: RunFolder, trained_in: RunFolder) -> "TextModel":
+    if trained_in is not folder:
+        folder.take_replacement()
+    model.folder = folder
+    return model
 
 
 @contextlib.contextmanager

@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -14,23 +14,28 @@ import keras
 import numpy as np
 
 from textgan_tf import backend
+from textgan_tf.config import flag
 from textgan_tf.config.recipe import Stage
 from textgan_tf.console import progress_bar, say
 from textgan_tf.data.corpus import Corpus
 from textgan_tf.errors import Interrupted, TextGANError
 from textgan_tf.inference.model import TextModel
-from textgan_tf.runs.folder import CHECKPOINT, RunFolder
-from textgan_tf.runs.weights import named_variables, restore, snapshot
-from textgan_tf.training.logger import Journal
-from textgan_tf.training.monitors import PairJudge, SampleJudge
+from textgan_tf.runs import migrations
+from textgan_tf.runs.folder import CHECKPOINT, DIVERGED, RunFolder
+from textgan_tf.runs.weights import Variables, named_variables, restore, snapshot, training_state
+from textgan_tf.storage import write_text
+from textgan_tf.training.logger import Logger
+from textgan_tf.training.monitors import PairMonitor, SampleMonitor, without_own_lines
 from textgan_tf.training.optimizers import make_optimizers
+from textgan_tf.training.reward import Reward
 
 VALIDATION_SEED = 2**31  # apart from the seeds that people generate with
+_STOPPING = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
 _SHOWN = ("loss", "reward", "accuracy", "bleu4", "self_bleu4", "distinct", "score")
 
 
 @dataclass
-class Position:
+class TrainingState:
     """How far a stage has come. With the arrays of a checkpoint, it is all that resuming needs."""
 
     stage: str
@@ -38,72 +43,83 @@ class Position:
     step: int = 0
     kept: int = 0
     best_score: float | None = None
-    journal_size: int = 0
+    journal_size: int = 0  # the bytes of metrics.jsonl at that step
     start: dict[str, float] = field(default_factory=dict)  # the validation before its first step
 
 
 @dataclass
-class Workplace:
+class Context:
     """What all the stages of a run share."""
 
     model: TextModel
     corpus: Corpus
+    reward: Reward | None
     folder: RunFolder
-    journal: Journal
-    judge: SampleJudge | PairJudge
+    logger: Logger
+    monitor: SampleMonitor | PairMonitor
     process: tuple[int, int] = (0, 1)  # this one's number, and how many there are
 
 
 class StageRun(keras.callbacks.Callback):
-    def __init__(self, work: Workplace, stage: Stage, position: Position) -> None:
+    """Runs the stage's `fit`, and as its callback logs, validates and saves."""
+
+    def __init__(self, context: Context, stage: Stage, state: TrainingState) -> None:
         super().__init__()
-        self.work, self.stage, self.position = work, stage, position
-        self.config = config = work.model.config
-        planned = stage.planned_steps(config, len(work.corpus.train))
+        self.context, self.stage, self.state = context, stage, state
+        self.config = config = context.model.config
+        planned = stage.planned_steps(config, len(context.corpus.train))
         self.validate_every = math.ceil(max(planned, 1) / config.validations)
-        self.objective = stage.objective(work.model.networks)
-        self.objective.prepare(work.corpus)
+        self.objective = stage.objective(context.model.networks)
+        self.objective.averages_logs = False
+        if stage.prepare:
+            stage.prepare(self.objective, context.corpus)
+        if context.reward:
+            self.objective.aim_at(context.reward, context.corpus.vocabulary)
         self.objective.compile(make_optimizers(config, stage, self.objective.players, planned))
-        self.weights = named_variables(work.model.networks)
-        shared = set(map(id, self.weights.values()))
-        own = [*self.objective.variables, *self.objective.optimizer.variables]
-        self.state = self.weights | {
-            f"state/{place}": variable
-            for place, variable in enumerate(v for v in own if id(v) not in shared)
-        }
+        self.weights = named_variables(context.model.networks)
+        self.variables = self.weights | training_state(self.objective, self.weights)
         self.best: dict[str, np.ndarray] = {}
         self.pending: dict[str, list[float]] = defaultdict(list)
         self.durations: list[float] = []
-        self.signal_number = 0
+        self.signal_number = self.stopped_by = 0
         self.move_bar: Callable[[int], str]
 
     def load_checkpoint(self) -> None:
-        arrays = self.work.folder.arrays(CHECKPOINT)
-        restore(self.state, arrays)
+        arrays = self.context.folder.arrays(CHECKPOINT)
+        if "state/0" in arrays:
+            players, decay = self.objective.players, self.stage.decay
+            arrays = migrations.training_state(arrays, self.variables, players, decay)
+        restore(self.variables, arrays)
         self.best = {key: arrays[f"best/{key}"] for key in self.weights if f"best/{key}" in arrays}
 
+    def changed_weights(self) -> Variables:
+        """Those that the stage may change: its players', and the prior's, which it may fit."""
+        names = {"prior"}.union(*self.objective.players.values())
+        return {key: v for key, v in self.weights.items() if key.partition("/")[0] in names}
+
     def run(self) -> None:
-        position, data = self.position, self.work.corpus.train
-        self.first_step = position.step
-        if position.step == 0:
+        state, data = self.state, self.context.corpus.train
+        self.first_step = state.step
+        if state.step == 0:
             self.objective.begin()
         with (
             self._stopping_on_signals(),
-            progress_bar(position.stage, position.step, position.total) as self.move_bar,
+            progress_bar(state.stage, state.step, state.total) as self.move_bar,
         ):
-            has_a_start = self.stage.judge == "samples" or self.work.model.record.base
-            if has_a_start and position.best_score is None:
+            has_a_start = self.stage.judge == "samples" or self.context.model.record.base
+            if has_a_start and state.best_score is None:
                 measures = self._validate()
-                position.start = position.start or measures
-                self.work.journal.scalars(position.stage, position.step, measures)
+                state.start = state.start or measures
+                if not state.step:
+                    self.context.logger.scalars(state.stage, 0, measures)
                 self._show(measures)
-            if position.step < position.total:
-                number, processes = self.work.process
+            if state.step < state.total:
+                number, processes = self.context.process
                 own_rows = (
                     ({name: np.split(rows, processes)[number] for name, rows in batch.items()},)
-                    for (batch,) in self.objective.batches(data, position.step)
+                    for (batch,) in self.objective.batches(data, state.step)
                 )
-                steps = position.total - position.step
+                steps = state.total - state.step
                 self.objective.fit(
                     backend.feed(own_rows),
                     steps_per_epoch=steps,
@@ -111,39 +127,43 @@ class StageRun(keras.callbacks.Callback):
                     shuffle=False,
                     verbose=0,
                 )
-        if self.signal_number:
+        if self.stopped_by:
             raise Interrupted(
-                f"stopped in {position.stage} at step {position.step};"
-                f" continue with --resume {self.work.folder.path}",
-                self.signal_number,
+                f"stopped in {state.stage} at step {state.step};"
+                f" continue with --resume {self.context.folder.home}",
+                self.stopped_by,
             )
         if self.best:
             restore(self.weights, self.best)
         else:
-            position.kept = position.step
+            state.kept = state.step
         self.objective.finish(data)
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
         self.began = time.perf_counter()
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        position, config = self.position, self.config
+        state, config = self.state, self.config
         self.durations.append(time.perf_counter() - self.began)
-        if self.objective.failure:
-            raise self.objective.failure
-        position.step += 1
+        # Several processes must stop at the same step, whichever of them got the signal.
+        self.stopped_by = backend.highest(self.signal_number)
+        state.step += 1
         for name, value in logs.items():
             self._require_finite(name, value)
             self.pending[name].append(float(value))
-        self.move_bar(position.step)
+        self.move_bar(state.step)
 
-        is_last, stopping = position.step == position.total, bool(self.signal_number)
-        validates = bool(self.stage.judge) and (is_last or position.step % self.validate_every == 0)
-        saves = is_last or stopping or position.step % config.checkpoint_every == 0
+        is_last, stopping = state.step == state.total, bool(self.stopped_by)
+        validates = bool(self.stage.judge) and (is_last or state.step % self.validate_every == 0)
+        saves = is_last or stopping or state.step % config.checkpoint_every == 0
         if validates or saves:
             _ = self.model  # on JAX, asking for the model puts the step's results in its variables
-        if validates or is_last or position.step % config.log_every == 0:
+        if validates or is_last or state.step % config.log_every == 0:
             self._log(self._training_means() | (self._validate() if validates else {}))
+        if validates or is_last:
+            self.context.logger.histograms(
+                state.stage, state.step, snapshot(self.changed_weights())
+            )
         if saves:
             self._save_checkpoint()
         if stopping:
@@ -152,51 +172,63 @@ class StageRun(keras.callbacks.Callback):
     def _training_means(self) -> dict[str, float]:
         means = {name: float(np.mean(values)) for name, values in self.pending.items()}
         # A process's first step compiles, so it counts only when there is no other.
-        has_first = self.position.step - len(self.durations) == self.first_step
+        has_first = self.state.step - len(self.durations) == self.first_step
         durations = self.durations[has_first:] or self.durations
         self.pending, self.durations = defaultdict(list), []
         speed = self.objective.batch_size / float(np.mean(durations))
         return means | {"sentences_per_second": speed}
 
     def _validate(self) -> dict[str, float]:
-        work, position = self.work, self.position
-        measures = self.objective.validate(work.corpus.valid)
+        context, state = self.context, self.state
+        measures = self.objective.validate(context.corpus.valid)
         if self.objective.changes_sentences:
-            samples = work.judge.samples(work.model, self.config.validation_size, VALIDATION_SEED)
-            work.journal.text(f"{position.stage}/samples", position.step, samples[:10])
-            measures |= work.judge(samples) | self.objective.assess(samples)
+            samples = context.monitor.samples(
+                context.model, self.config.validation_size, VALIDATION_SEED
+            )
+            context.logger.text(
+                f"{state.stage}/samples", state.step, without_own_lines(context.model, samples)[:10]
+            )
+            measures |= context.monitor(samples) | self.objective.assess(samples)
         score = float(-measures["loss"] if self.stage.judge == "loss" else measures.get("score", 0))
         self._require_finite("validation score", score)
-        if position.best_score is None or score >= position.best_score:
-            position.best_score = score
+        if state.best_score is None or score >= state.best_score:
+            state.best_score = score
             if self.config.keep == "best" and self.stage.judge != "last":
-                position.kept, self.best = position.step, snapshot(self.weights)
+                state.kept, self.best = state.step, snapshot(self.weights)
         return {f"valid_{name}": float(value) for name, value in measures.items()}
 
     def _log(self, values: dict[str, float]) -> None:
-        self.work.journal.row(self.position.stage, self.position.step, values)
+        self.context.logger.row(self.state.stage, self.state.step, values)
         self._show(values)
 
     def _show(self, values: dict[str, float]) -> None:
-        position = self.position
+        state = self.state
         if shown := [f"{n} {values[f'valid_{n}']:.3f}" for n in _SHOWN if f"valid_{n}" in values]:
-            where = f"{position.stage} {position.step}/{position.total}"
-            say(f"{where}{self.move_bar(position.step)}: validation {', '.join(shown)}")
+            where = f"{state.stage} {state.step}/{state.total}"
+            say(f"{where}{self.move_bar(state.step)}: validation {', '.join(shown)}")
 
     def _save_checkpoint(self) -> None:
-        arrays = snapshot(self.state)
+        arrays = snapshot(self.variables)
         for name, array in arrays.items():
             self._require_finite(name, array)
-        self.position.journal_size = self.work.journal.size
+        self.state.journal_size = self.context.logger.size
         arrays |= {f"best/{key}": array for key, array in self.best.items()}
-        self.work.folder.save(CHECKPOINT, arrays, asdict(self.position))
+        self.context.folder.save(CHECKPOINT, arrays, asdict(self.state))
 
     def _require_finite(self, name: str, value: Any) -> None:
-        if not np.isfinite(value).all():
-            raise TextGANError(
-                f"{name} is not finite at step {self.position.step} of {self.position.stage};"
-                " what was saved before is intact. Train again with a lower learning rate"
-            )
+        if np.isfinite(value).all():
+            return
+        folder, rates = self.context.folder, self.stage.learning_rate
+        used = rates.values() if isinstance(rates, Mapping) else [rates]
+        settings = asdict(self.config).items()
+        flags = [f"{flag(k)} below {v:g}" for k, v in settings if k.endswith("_rate") and v in used]
+        message = (
+            f"{name} is not finite at step {self.state.step} of {self.state.stage}. To begin that"
+            f" stage again, pass --resume {folder.home} with {' or '.join(flags) or 'a lower rate'}"
+        )
+        if folder.writable:
+            write_text(folder.path / DIVERGED, message)
+        raise TextGANError(message)
 
     @contextlib.contextmanager
     def _stopping_on_signals(self) -> Iterator[None]:
@@ -207,9 +239,9 @@ class StageRun(keras.callbacks.Callback):
                 raise KeyboardInterrupt
             self.signal_number = number
 
-        # Processes cannot agree on a last step, so several of them rely on periodic checkpoints.
         may_catch = threading.current_thread() is threading.main_thread()
-        numbers = (signal.SIGINT, signal.SIGTERM) if may_catch and self.work.process[1] == 1 else ()
+        # A signal that is ignored stays so, as under nohup.
+        numbers = [n for n in _STOPPING if may_catch and signal.getsignal(n) != signal.SIG_IGN]
         before = {number: signal.signal(number, ask_to_stop) for number in numbers}
         try:
             yield

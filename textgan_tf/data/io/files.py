@@ -2,9 +2,11 @@
 
 import bz2
 import codecs
+import contextlib
 import gzip
 import io
 import lzma
+import sys
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -15,6 +17,7 @@ from textgan_tf.errors import UserError
 MAX_LINE_BYTES = 32 * 2**20
 MAX_FILE_BYTES = 16 * 2**30
 MAX_EXPANSION = 200  # prose packs 3 to 6 times; this holds past MAX_LINE_BYTES of output
+STDIN = Path("-")
 UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -55,6 +58,27 @@ class _Limited(io.RawIOBase):
         return len(chunk)
 
 
+class Pipe:
+    """Standard input, or another stream that can be read only once, and so is remembered."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lines: list[str] | None = None
+
+    def __str__(self) -> str:
+        return "standard input" if self.path == STDIN else str(self.path)
+
+    @staticmethod
+    def is_at(path: Path) -> bool:
+        is_descriptor = str(path).startswith(("/dev/std", "/dev/fd/", "/proc/"))
+        return path == STDIN or is_descriptor or path.is_fifo() or path.is_char_device()
+
+    def lines(self, encoding: str) -> Iterator[str]:
+        if self._lines is None:
+            self._lines = list(read_lines(self.path, encoding))
+        return iter(self._lines)
+
+
 def _too_large(path: Path) -> UserError:
     return UserError(f"{path} is larger than the 16 GiB limit; use a part of it")
 
@@ -63,9 +87,10 @@ def read_lines(path: Path, encoding: str) -> Iterator[str]:
     """Each line with its ending, which is always "\\n"."""
     try:
         codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-        if path.stat().st_size > MAX_FILE_BYTES:
+        if path != STDIN and path.stat().st_size > MAX_FILE_BYTES:
             raise _too_large(path)
-        with path.open("rb") as packed:
+        opened = contextlib.nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb")
+        with opened as packed:
             limited = _Limited(path, packed)
             for number, line in enumerate(io.TextIOWrapper(limited, codec), 1):  # type: ignore[type-var]
                 if "\0" in line:

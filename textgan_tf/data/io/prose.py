@@ -14,6 +14,7 @@ _BOUNDARY = regex.compile(
     """,
     regex.VERBOSE,
 )
+_INITIAL = regex.compile(r"(?:^|\W)(?!I)\p{Lu}\.\s*$")
 
 
 def paragraphs(lines: Iterable[str]) -> Iterator[str]:
@@ -24,4 +25,18 @@ def paragraphs(lines: Iterable[str]) -> Iterator[str]:
 
 
 def split_sentences(paragraph: str) -> list[str]:
+    """By Wikimedia's sentencex, whose English rules suit most scripts but for their initials."""
+    import sentencex
+
+    sentences: list[str] = []
+    for part in sentencex.segment("en", " ".join(paragraph.split())):
+        if sentences and not sentences[-1].isascii() and _INITIAL.search(sentences[-1][-6:]):
+            sentences[-1] += part
+        else:
+            sentences.append(part)
+    return [sentence.strip() for sentence in sentences if sentence.strip()]
+
+
+def split_by_punctuation(paragraph: str) -> list[str]:
+    """A fixed rule, for text whose sentences must never change: the built-in corpus, old runs."""
     return [sentence for sentence in _BOUNDARY.split(paragraph) if sentence.strip()]

@@ -1,113 +1,126 @@
-"""Columns of CSV, TSV and JSON Lines files."""
+"""The wanted columns of CSV, TSV and JSON files, and of DataFrames."""
 
 import csv
 import itertools
 import json
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
+from textgan_tf.data.io.columns import Column, column_key
 from textgan_tf.data.io.files import MAX_LINE_BYTES
+from textgan_tf.data.io.headers import NO_SEPARATOR, find_layout
 from textgan_tf.errors import UserError
 
-TEXT_COLUMNS = ("text", "sentence")  # taken when --column is not given
-SEPARATORS = ",;\t|"
-NO_SEPARATOR = "\0"  # for a single column, whose commas are text
-HEADER_SEARCH_LINES = 50
-
-
-def _key(name: str) -> str:
-    return name.strip().casefold()
-
-
-def _places(path: Path, header: Sequence[str], wanted: Sequence[str | None]) -> list[int]:
-    """Where each wanted column is. None stands for the text column, unnamed."""
-    places: list[int] = []
-    for name in wanted:
-        keys = TEXT_COLUMNS if name is None else (_key(name),)
-        found = [place for place, cell in enumerate(header) if _key(cell) in keys]
-        found = [place for place in found if header[place] == name] or found
-        if len(found) != 1:
-            problem = "more than one" if found else "no"
-            names = ", ".join(repr(cell.strip()[:40]) for cell in header if cell.strip())
-            raise UserError(
-                f"{path} has {problem} column named {name or ' or '.join(TEXT_COLUMNS)}; its"
-                f" columns are {names}. Choose one with {'--label' if places else '-'}-column"
-            )
-        places.append(found[0])
-    return places
-
-
-def _find_header(lines: list[str], column: str | None, separators: str) -> tuple[int, str]:
-    """The first line that names the text column, and the separator that cuts it so."""
-    keys = TEXT_COLUMNS if column is None else (_key(column),)
-    cuts = [
-        (number, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
-        for number, line in enumerate(lines)
-        for separator in separators
-    ]
-    named = [cut for cut in cuts if any(_key(cell) in keys for cell in cut[2])]
-    if named:
-        first = named[0][0]  # it may be a title that happens to be the name, so look one further
-        second = next((at for at in range(first + 1, len(lines)) if lines[at].strip()), first)
-        number, separator, cells = max(
-            (cut for cut in named if cut[0] in (first, second)), key=lambda cut: len(cut[2])
-        )
-        return number, separator if len(cells) > 1 else NO_SEPARATOR
-    # No line names it. Take the likeliest header, so that the error can list the columns.
-    widths = [sum(map(bool, cells)) if all(map(_is_name, cells)) else 0 for _, _, cells in cuts]
-    return cuts[widths.index(max(widths))][:2]
-
-
-def _is_name(cell: str) -> bool:
-    return len(cell.split()) <= 3 and not cell.startswith("sep=")
+TOP_LINES = 50  # how far a header is looked for
+Rows = Iterator[Sequence[str]]
 
 
 def read_csv(
-    path: Path, lines: Iterator[str], wanted: Sequence[str | None], tabs: bool
-) -> Iterator[list[str]]:
+    table: str,
+    lines: Iterator[str],
+    wanted: Sequence[Column],
+    tabs: bool,
+    note: Callable[[str], None],
+) -> Rows:
     csv.field_size_limit(MAX_LINE_BYTES)
-    top = list(itertools.islice(lines, HEADER_SEARCH_LINES))
+    top = list(itertools.islice(lines, TOP_LINES))
     if not "".join(top).strip():
         return
-    start, separator = _find_header(top, wanted[0], "\t" * tabs + SEPARATORS)
-    body = itertools.chain(top[start:], lines)
-    rows = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
-    ended = start
+    start, separator, width, has_header = find_layout(top, wanted[0], tabs, table)
+    body: Any = itertools.chain(top[start:], lines)
+    style: dict[str, Any] = {"delimiter": separator, "skipinitialspace": True, "strict": True}
+    if separator in ("\t", NO_SEPARATOR) and _has_bare_quotes(
+        body := list(body), width, tabs, style
+    ):
+        style["quoting"] = csv.QUOTE_NONE
+    rows, ended = csv.reader(body, **style), start
     try:
-        header = next(rows)
-        places = _places(path, header, wanted)
+        header = next(rows) if has_header else [""] * width
+        places = [column.place(header, table) for column in wanted]
+        if has_header and not wanted[0].is_in(header):
+            note(f"{table}: took {', '.join(map(repr, header))} as its header")
         ended = start + rows.line_num
         for row in rows:
             if "".join(row[len(header) :]).strip():
-                raise csv.Error(f"{len(row)} cells under a header of {len(header)}")
-            if row != header:
+                raise csv.Error(f"{len(row)} cells in a table of {len(header)} columns")
+            if width == 1 or row != header:  # joined files repeat their header
                 yield [row[place] if place < len(row) else "" for place in places]
             ended = start + rows.line_num
     except csv.Error as error:
         raise UserError(
-            f"{path}, line {ended + 1}: {error}; put a cell that holds the separator or a quote"
+            f"{table}, line {ended + 1}: {error}; put a cell that holds the separator or a quote"
             " in quotes, and double the quotes inside it"
         ) from None
 
 
-def read_json_lines(
-    path: Path, lines: Iterator[str], wanted: Sequence[str | None]
-) -> Iterator[list[str]]:
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        place = f"{path}, line {number}"
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict):
-            raise UserError(f"{place}: expected one JSON object on each line")
-        # An unlabelled record may leave its label out.
-        present = set(map(_key, record))
-        record |= {name: None for name in wanted[1:] if name and _key(name) not in present}
-        values = list(record.values())
-        cells = [values[at] for at in _places(Path(place), list(record), wanted)]
+def _has_bare_quotes(lines: list[str], width: int, tabs: bool, style: dict[str, Any]) -> bool:
+    """Most programs write tab-separated files without quoting, so a quote there may be text."""
+    try:
+        rows = sum(1 for _ in csv.reader(lines, **style))
+    except csv.Error:
+        return True
+    is_whole = (line.count("\t") == width - 1 for line in lines if line.strip())
+    return rows < len(lines) and (tabs or width > 1) and all(is_whole)
+
+
+def is_json(lines: list[str]) -> bool:
+    """Whether a file that might be plain text begins as JSON records do."""
+    start = "".join("".join(line[:200] for line in lines).split())
+    return start.startswith(('{"', '[{"')) and '":' in start
+
+
+def read_json(table: str, lines: Iterator[str], wanted: Sequence[Column]) -> Rows:
+    """One record a line, or one array of them. A record is an object, an array or a string."""
+    first = None
+    for where, record in _json_records(table, lines):
+        if isinstance(record, dict):
+            header, values = list(record), list(record.values())
+        else:
+            values = record if isinstance(record, list) else [record]
+            header = [""] * len(values)
+        first = first or header
+        if (
+            wanted[0].name is None
+            and header != first
+            and not all(map(wanted[0].is_in, (header, first)))
+        ):
+            raise UserError(f"{where}: its keys differ from the first record's; pass --column")
+        cells = [values[wanted[0].place(header, where)]]
+        for column in wanted[1:]:  # an unlabelled record may leave its label out
+            is_there = column.number or column_key(column.name or "") in map(column_key, header)
+            cells.append(values[column.place(header, where)] if is_there else None)
         if any(isinstance(cell, list | dict) for cell in cells):
-            raise UserError(f"{place}: the column holds a list or an object, not text")
-        yield ["" if cell is None else str(cell) for cell in cells]
+            raise UserError(f"{where}: the column holds a list or an object, not text")
+        yield [json.dumps(cell) if isinstance(cell, bool) else _text(cell) for cell in cells]
+
+
+def _json_records(table: str, lines: Iterator[str]) -> Iterator[tuple[str, Any]]:
+    filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+    top = list(itertools.islice(filled, 2))
+    is_array = bool(top) and top[0][1].lstrip().startswith("[")
+    if is_array and (len(top) == 1 or not top[0][1].rstrip().endswith("]")):
+        text = "\n" * (top[0][0] - 1) + "".join([*(line for _, line in top), *lines])
+        try:
+            records = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise UserError(f"{table} is not valid JSON: {error}") from None
+        yield from ((f"{table}, item {number}", item) for number, item in enumerate(records, 1))
+        return
+    for number, line in itertools.chain(top, filled):
+        try:
+            yield f"{table}, line {number}", json.loads(line)
+        except (json.JSONDecodeError, RecursionError):
+            raise UserError(
+                f"{table}, line {number}: expected one JSON object on each line, or one array"
+            ) from None
+
+
+def read_frame(frame: Any, wanted: Sequence[Column]) -> Rows:
+    header = [str(name) for name in frame.columns]
+    chosen = frame.iloc[:, [column.place(header, "the DataFrame") for column in wanted]]
+    for row in chosen.astype(object).where(chosen.notna(), None).itertuples(index=False):
+        yield [_text(cell) for cell in row]
+
+
+def _text(cell: Any) -> str:
+    return "" if cell is None or cell != cell else str(cell)  # NaN differs from itself

@@ -3,20 +3,21 @@
 import base64
 import contextlib
 import dataclasses
+import itertools
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jinja2
+import numpy as np
 
 from textgan_tf import __version__
 from textgan_tf.data.text import Text
-from textgan_tf.errors import UserError
 from textgan_tf.evaluation.protocol import ROUNDS, Protocol, Row, summarise
 from textgan_tf.evaluation.report import figures, tables
+from textgan_tf.evaluation.report.files import picture_name, write_files
 from textgan_tf.runs.folder import METRICS
-from textgan_tf.storage import atomic_write, write_text
 
 if TYPE_CHECKING:
     from textgan_tf.inference.model import TextModel
@@ -28,11 +29,17 @@ SHOWN_SAMPLES, FIGURE_SENTENCES = 6, 2000
 
 
 def write_report(
-    out: Path, stem: str, rows: Mapping[str, Sequence[Row]], models: "Models", protocol: Protocol
+    out: Path,
+    stem: str,
+    rows: Mapping[str, Sequence[Row]],
+    models: "Models",
+    protocol: Protocol,
+    shows_inputs: bool = False,
 ) -> dict[str, Any]:
-    """`rows` has a row for each seed of each model; `models` has the first seed's."""
-    if out.is_symlink() and stem == "report":
-        raise UserError(f"{out} is a link; choose another --out")
+    """`rows` has a row for each seed of each model; `models` has the first seed's.
+
+    The report holds no line of the user's text, unless it `shows_inputs` in attention maps.
+    """
     curve_model = "lm" if "lm" in models else next(iter(models))
     scores = {name: summarise(seeds) for name, seeds in rows.items()}
     result: dict[str, Any] = {
@@ -41,9 +48,11 @@ def write_report(
         "signatures": {name: [row.signature for row in seeds] for name, seeds in rows.items()},
         "stages": {name: _kept_steps(model) for name, model in models.items()},
         "temperature_curve": _temperature_curve(models[curve_model], protocol),
-        "samples": {name: seeds[0].sentences[:SHOWN_SAMPLES] for name, seeds in rows.items()},
+        "samples": {
+            name: _samples(models[name], rows[name][0].sentences, protocol) for name in models
+        },
         "interpolations": {
-            name: model.interpolate(seed=protocol.seed)
+            name: _interpolation(model, protocol)
             for name, model in models.items()
             if "encoder" in model.networks and (name in ("textgan_mmd", "ae") or len(models) == 1)
         },
@@ -51,24 +60,42 @@ def write_report(
     }
     sections = _sections(result, with_paper=len(models) > 1)
     pictures = _pictures(result, rows, models, protocol, curve_model)
+    if shows_inputs and getattr(models[curve_model].record.root.config, "attention", False):
+        inputs = protocol.references.first(figures.MOST_MAPS).inputs
+        assert inputs is not None
+        maps = figures.attention_maps(
+            models[curve_model], inputs.lines(), rows[curve_model][0].sentences
+        )
+        pictures.append(("Attention", maps, "Where the model looks for each word that it writes."))
 
-    out.mkdir(parents=True, exist_ok=True)
-    write_text(out / f"{stem}.json", json.dumps(result, indent=2, ensure_ascii=False) + "\n")
-    write_text(out / f"{stem}.md", "\n".join(tables.markdown(*section) for section in sections))
-    write_text(out / f"{stem}.tex", "\n".join(tables.latex(*section) for section in sections))
-    write_text(out / f"{stem}.csv", tables.spreadsheet(_numbers(scores)))
-    write_text(out / "samples.csv", tables.spreadsheet(_sample_grid(result)))
-    for title, png, _ in pictures:
-        with atomic_write(out / f"{title.partition(':')[0].lower().replace(' ', '-')}.png") as file:
-            file.write(png)
     template = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     page = jinja2.Template(template, autoescape=True).render(
         sections=sections,
         pictures=[(title, base64.b64encode(png).decode(), note) for title, png, note in pictures],
         result=result,
     )
-    write_text(out / "report.html", page)
+    texts = {
+        f"{stem}.json": json.dumps(result, indent=2, ensure_ascii=False) + "\n",
+        f"{stem}.md": "\n".join(tables.markdown(*section) for section in sections),
+        f"{stem}.tex": "\n".join(tables.latex(*section) for section in sections),
+        f"{stem}.csv": tables.spreadsheet(_numbers(scores)),
+        "samples.csv": tables.spreadsheet(_sample_grid(result)),
+        "report.html": page,
+    }
+    contents = {name: text.encode() for name, text in texts.items()}
+    write_files(out, stem, contents | {picture_name(title): png for title, png, _ in pictures})
     return result
+
+
+def _samples(model: "TextModel", sentences: list[str], protocol: Protocol) -> list[str]:
+    return list(itertools.compress(sentences, ~protocol.is_users_own(model, sentences)))[
+        :SHOWN_SAMPLES
+    ]
+
+
+def _interpolation(model: "TextModel", protocol: Protocol) -> list[str]:
+    lines = model.interpolate(seed=protocol.seed)
+    return np.where(protocol.is_users_own(model, lines), "(a line of your text)", lines).tolist()
 
 
 def _describe(protocol: Protocol, seeds: int) -> str:
@@ -120,7 +147,13 @@ def _sections(result: dict[str, Any], with_paper: bool) -> list[tuple[str, table
     sections = [("Table 1: scores", tables.score_grid(result["rows"]), result["protocol"])]
     if with_paper:
         sections.append((tables.PAPER_TITLE, tables.PAPER, tables.PAPER_NOTE))
-    sections.append(("Table 2: samples", _sample_grid(result), "The first ones, unpicked."))
+    sections.append(
+        (
+            "Table 2: samples",
+            _sample_grid(result),
+            "The first ones that are not lines of your text, unpicked.",
+        )
+    )
     if walks := dict(reversed(result["interpolations"].items())):
         grid = [list(walks), *map(list, zip(*walks.values(), strict=True))]
         sections.append(
@@ -147,20 +180,14 @@ def _pictures(
 
     name = "textgan_mmd" if "textgan_mmd" in models else next(iter(models))
     model = models[name]
-    if reader := next((n for n in ("discriminator", "encoder") if n in model.networks), None):
-        generated = Text.from_lines(rows[name][0].sentences[:FIGURE_SENTENCES], protocol.tokenizer)
-        real = protocol.references.spread(FIGURE_SENTENCES)
-        moments = figures.feature_moments(*(model.features(t, reader) for t in (real, generated)))
-        note = (
-            f"Features of {name}'s {reader}: {len(real):,} real and {len(generated):,} generated."
+    if extractor := next((n for n in ("discriminator", "encoder") if n in model.networks), None):
+        generated = Text.from_lines(rows[name][0].sentences[:FIGURE_SENTENCES])
+        real = protocol.references.text.spread(FIGURE_SENTENCES)
+        moments = figures.feature_moments(
+            *(model.features(t, extractor) for t in (real, generated))
         )
+        note = f"{name}'s {extractor}, on {len(real):,} real and {len(generated):,} generated."
         pictures.append(("Figure 3: moment matching", moments, note))
-
-    if protocol.pairs and getattr(model.record.root.config, "attention", False):
-        shown = protocol.pairs.first(figures.MOST_MAPS).inputs.sentences()
-        inputs = [protocol.tokenizer.join(tokens) for tokens in shown]
-        maps = figures.attention_maps(model, inputs, rows[name][0].sentences)
-        pictures.append(("Attention", maps, "Where the model looks for each word that it writes."))
 
     logs = {name: _log_rows(model) for name, model in models.items()}
     if any(logs.values()):

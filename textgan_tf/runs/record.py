@@ -1,0 +1,41 @@
+"""What a run is."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+from textgan_tf.config import Config, registry
+from textgan_tf.data.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class Record:
+    """What a run is. It does not change once training has begun."""
+
+    model: str
+    preset: str
+    config: Config
+    vocabulary: Vocabulary
+    sources: dict[str, list[str | None]]
+    digests: dict[str, str]
+    base: "Record | None" = None  # the run that this one fine-tunes
+
+    @property
+    def root(self) -> "Record":
+        return self if self.base is None else self.base.root
+
+    def to_json(self) -> dict[str, Any]:
+        """Without the vocabulary, which has a file of its own."""
+        described = {
+            name: getattr(self, name) for name in ("model", "preset", "sources", "digests")
+        }
+        described["config"] = dataclasses.asdict(self.config)
+        return described | ({"base": self.base.to_json()} if self.base else {})
+
+    @classmethod
+    def from_json(cls, described: dict[str, Any], vocabulary: Vocabulary) -> "Record":
+        recipe = registry.find(described["model"])
+        config = recipe.config(**described["config"])
+        base = cls.from_json(described["base"], vocabulary) if recipe.needs == "base" else None
+        fields: dict[str, Any] = described | {"config": config, "base": base}
+        return cls(**fields, vocabulary=vocabulary)
