@@ -71,7 +71,7 @@ def test_the_exported_tokenizer_reads_and_writes_as_the_real_one(kind):
         tokenizer = Format1Words(ScoreTokenizer()(text).words, lowercase=True)
     else:
         options = {"keep_case": kind == "keep case", "lowercase": kind == "lowercase"}
-        tokenizer = TOKENIZERS.get(kind, TOKENIZERS["word"]).learn(text, 1500, **options)
+        tokenizer = TOKENIZERS.get(kind, TOKENIZERS["word"]).learn(text, 1500, **options)[0]
     lines = [*lines[900:], '("AT&T’s" 24/7)', "we must cut taxes.", "  Ünï   cödé 👩\u200d👧 "]
     vocabulary, reading = Vocabulary(tokenizer, 200), reading_rules(tokenizer)
     graphs = saved_model.Graphs([], 1, "…", writing_rules(tokenizer), reading, *[None] * 6)

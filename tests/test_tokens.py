@@ -37,7 +37,7 @@ LINES = [
 
 
 def learned(lines, kind="word", size=10_000, **options):
-    return TOKENIZERS[kind].learn(Text.from_lines(lines), size, **options)
+    return TOKENIZERS[kind].learn(Text.from_lines(lines), size, **options)[0]
 
 
 def ids_of(tokenizer, lines):
@@ -102,7 +102,7 @@ def test_keeping_case_and_spacing_costs_no_coverage():
     plain = ScoreTokenizer()(text)
     counts = dict(zip(plain.words, plain.counts().tolist(), strict=True))
     unknown_before = sum(counts[word] for word in commonest(counts)[5000:])
-    ours = TOKENIZERS["word"].learn(text, 5000)
+    ours = TOKENIZERS["word"].learn(text, 5000)[0]
     assert np.sum(ours.encode(text).ids == UNKNOWN) <= unknown_before
     assert len(ours.words) < 5150
 

@@ -108,11 +108,8 @@ def _learn(text: Text, config: Config) -> tuple[Vocabulary, Ragged]:
     if config.tokens != "char" and is_unspaced(text):
         raise UserError("this text has no spaces between its words; pass --tokens char")
     scale = CHARACTERS_PER_WORD if config.tokens == "char" else 1
-    may_fit = text.rows.lengths <= (config.max_length or scale * LONGEST_LIMIT)
-    usable = text if may_fit.all() or not may_fit.any() else text.take(may_fit)
-    kind = TOKENIZERS[config.tokens]
-    tokenizer = kind.learn(usable, config.vocab_size, config.lowercase, config.keep_case)
-    rows = tokenizer.encode(text)
+    most, case = config.max_length or scale * LONGEST_LIMIT, (config.lowercase, config.keep_case)
+    tokenizer, rows = TOKENIZERS[config.tokens].learn(text, config.vocab_size, most, *case)
     enough = int(np.quantile(rows.lengths, KEPT_SHARE, method="higher"))
     limit = config.max_length or np.clip(enough, scale * SHORTEST_LIMIT, scale * LONGEST_LIMIT)
     lengths = rows.lengths[rows.lengths <= limit]

@@ -32,7 +32,7 @@ def read_splits(sources: Sources, config: Config, reader: SourceReader) -> dict[
             "State of the Union addresses since 1946 (the American Presidency Project)"
         )
     train = read_split(sources, "data", config, reader)
-    can_split = len(np.unique(train.keys[:1_000_000])) >= FEWEST_TO_SPLIT
+    can_split = np.count_nonzero(np.diff(np.sort(train.keys))) + 1 >= FEWEST_TO_SPLIT
     slots = scramble(train.keys) % round(1 / HELD_OUT_SHARE)
     splits, kept = {}, np.ones(len(train), bool)
     for slot, name in enumerate(("valid", "test")):

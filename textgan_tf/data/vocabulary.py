@@ -48,9 +48,8 @@ class Vocabulary:
         text = as_text(sentences)
         if not len(text.rows.ids):
             raise UserError("a vocabulary needs at least one sentence")
-        tokenizer = Words.learn(text, size)
-        lengths = tokenizer.encode(text).lengths
-        return cls(tokenizer, int(lengths.max()), mean_length=float(lengths.mean()))
+        tokenizer, rows = Words.learn(text, size)
+        return cls(tokenizer, int(rows.lengths.max()), mean_length=float(rows.lengths.mean()))
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -27,8 +27,18 @@ class Tokenizer:
     lowercase: bool = False
 
     @classmethod
-    def learn(cls, text: Text, size: int, lowercase: bool = False, keep_case: bool = False) -> Self:
-        """A tokenizer for `text`, with a vocabulary of about `size`."""
+    def learn(
+        cls,
+        text: Text,
+        size: int,
+        longest: float = math.inf,
+        lowercase: bool = False,
+        keep_case: bool = False,
+    ) -> tuple[Self, Ragged]:
+        """A tokenizer with a vocabulary of about `size`, and `text` encoded by it.
+
+        Lines of more than `longest` pieces will not be trained on, so they do not count.
+        """
         raise NotImplementedError
 
     def split(self, text: Text) -> Tokens:
@@ -49,7 +59,9 @@ class Tokenizer:
 
     def encode(self, text: Text) -> Ragged:
         """The ids of each line, without an end token."""
-        pieces = self.split(text)
+        return self.encode_pieces(self.split(text))
+
+    def encode_pieces(self, pieces: Tokens) -> Ragged:
         return pieces.rows.expand(self.look_up(pieces.words))
 
     def encode_prompt(self, text: Text) -> Ragged:
@@ -90,6 +102,15 @@ class Tokenizer:
     @cached_property
     def ids(self) -> dict[str, int]:
         return {word: number for number, word in enumerate(self.words, SPECIALS)}
+
+
+def piece_counts(pieces: Tokens, longest: float) -> dict[str, int]:
+    """How often each piece occurs in the lines that are short enough, or in all if none is."""
+    fits = pieces.rows.lengths <= longest
+    counts = (pieces if fits.all() or not fits.any() else pieces.take(fits)).counts()
+    return {
+        piece: count for piece, count in zip(pieces.words, counts.tolist(), strict=True) if count
+    }
 
 
 def commonest(counts: Mapping[str, float]) -> list[str]:

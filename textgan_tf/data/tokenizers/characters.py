@@ -1,13 +1,15 @@
 """A token for each character, with its combining marks. The space is one too."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from textgan_tf.data import SPECIALS
+from textgan_tf.data.ragged import Ragged
 from textgan_tf.data.text import Text, Tokens, clean
-from textgan_tf.data.tokenizers.base import Tokenizer, commonest
+from textgan_tf.data.tokenizers.base import Tokenizer, commonest, piece_counts
 from textgan_tf.data.tokenizers.scoring import ScoreTokenizer
 
 
@@ -16,10 +18,17 @@ class Characters(Tokenizer):
     name = "char"
 
     @classmethod
-    def learn(cls, text: Text, size: int, lowercase: bool = False, keep_case: bool = False) -> Self:
+    def learn(
+        cls,
+        text: Text,
+        size: int,
+        longest: float = math.inf,
+        lowercase: bool = False,
+        keep_case: bool = False,
+    ) -> tuple[Self, Ragged]:
         pieces = cls([], lowercase).split(text)
-        counts = dict(zip(pieces.words, pieces.counts().tolist(), strict=True))
-        return cls(commonest(counts)[:size], lowercase)
+        tokenizer = cls(commonest(piece_counts(pieces, longest))[:size], lowercase)
+        return tokenizer, tokenizer.encode_pieces(pieces)
 
     def split(self, text: Text) -> Tokens:
         return ScoreTokenizer("char", keep_case=not self.lowercase)(text)

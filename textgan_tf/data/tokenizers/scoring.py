@@ -56,6 +56,8 @@ class ScoreTokenizer:
         chunk = self._cased(chunk)
         if chunk.isascii() and chunk.isalpha():
             return [chunk]
+        if chunk[-1] in ",.;:!?" and chunk.isascii() and chunk[:-1].isalpha():
+            return [chunk[:-1], chunk[-1]]
         return WORD.findall(_APOSTROPHE.sub("'", chunk) if "’" in chunk else chunk)
 
 

@@ -13,8 +13,12 @@ GLUE = "\b"
 MARKERS = TITLE, UPPER, LOWER = "\x0e", "\x0f", "\x10"
 FIRST = "\x02"  # before the piece that is the first word of its line; never in a vocabulary
 
-has_word = regex.compile(r"\w").search
+_WORD_CHARACTER = regex.compile(r"\w")
 _FIRST_LETTER = regex.compile(r"(?<=^\W*)\p{L}")
+
+
+def has_word(piece: str) -> bool:
+    return piece[:1].isalpha() or bool(_WORD_CHARACTER.search(piece))
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,9 @@ class Casing:
 
 def glued(pieces: list[str]) -> list[str]:
     """The pieces of something without spaces. The marks take the GLUE, and the words stay bare."""
-    is_word = [bool(has_word(piece)) for piece in pieces] + [False]
+    if len(pieces) == 2 and pieces[0].isalpha() and pieces[1] in ",.;:!?":  # most, quickly
+        return [pieces[0], GLUE + pieces[1]]
+    is_word = [*map(has_word, pieces), False]
     opening = is_word.index(True) if True in is_word else 0
     result = [piece + GLUE for piece in pieces[:opening]] + pieces[opening : opening + 1]
     for place in range(opening + 1, len(pieces)):

@@ -13,6 +13,7 @@ from textgan_tf import backend
 from textgan_tf.data import SPECIALS, UNKNOWN
 from textgan_tf.data.ragged import Ragged
 from textgan_tf.data.text import Text, Tokens
+from textgan_tf.data.tokenizers.base import piece_counts
 from textgan_tf.data.tokenizers.spelling import FIRST, GLUE
 from textgan_tf.data.tokenizers.words import Words
 
@@ -27,9 +28,9 @@ class WordPieces(Words):
     name = "wordpiece"
     subwords: list[str] = field(default_factory=list)
 
-    def fitted(self, text: Text, size: int) -> Self:
-        whole, counts = super().split(text), Counter[str]()
-        for piece, count in zip(whole.words, whole.counts().tolist(), strict=True):
+    def fitted(self, pieces: Tokens, size: int, longest: float) -> tuple[Self, Ragged]:
+        counts = Counter[str]()
+        for piece, count in piece_counts(pieces, longest).items():
             counts[self.key(piece.strip(FIRST + GLUE))] += count
         learner = backend.text_library(_LEARNER, "--tokens wordpiece")
         limits = {"lower_thresh": 2, "upper_thresh": max(counts.values()) + 2}
@@ -37,16 +38,19 @@ class WordPieces(Words):
             counts.most_common(), size, [], **limits, max_unique_chars=size // 4
         )
         cutting = dataclasses.replace(self, subwords=list(dict.fromkeys(subwords)))
-        seen = Words.fitted(cutting, text, size).words
+        subword_pieces = cutting.cut_further(pieces)
+        fitted = Words.fitted(cutting, subword_pieces, size, longest)[0]
         # Subwords that the training text never needs still spell new words.
-        keys = set(map(self.key, seen))
+        keys = set(map(self.key, fitted.words))
         others = (subword.replace(CONTINUES, GLUE, 1) for subword in cutting.subwords)
-        return dataclasses.replace(
-            cutting, words=seen + [w for w in others if self.key(w) not in keys]
-        )
+        words = fitted.words + [word for word in others if self.key(word) not in keys]
+        tokenizer = dataclasses.replace(cutting, words=words)
+        return tokenizer, tokenizer.encode_pieces(subword_pieces)
 
     def split(self, text: Text) -> Tokens:
-        whole = super().split(text)
+        return self.cut_further(self.whole_words(text))
+
+    def cut_further(self, whole: Tokens) -> Tokens:
         keys = [self.key(piece.strip(FIRST + GLUE)) for piece in whole.words]
         table = Tokens([""] * SPECIALS + self.subwords, cut_words(keys, self.subwords))
         cuts = dict(zip(whole.words, table.sentences(), strict=True))

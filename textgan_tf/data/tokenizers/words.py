@@ -1,6 +1,7 @@
 """Words and marks, with their spacing and case, so that a line comes back as it was typed."""
 
 import dataclasses
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ import regex
 from textgan_tf.data import SPECIALS, UNKNOWN
 from textgan_tf.data.ragged import Ragged
 from textgan_tf.data.text import Text, Tokens, clean
-from textgan_tf.data.tokenizers.base import Tokenizer, commonest
+from textgan_tf.data.tokenizers.base import Tokenizer, commonest, piece_counts
 from textgan_tf.data.tokenizers.spelling import FIRST, GLUE, MARKERS, Casing, glued, has_word
 
 _UNIT = r"(?:\d(?:[.,:]\d)+|\w)"
@@ -21,7 +22,7 @@ _CONTRACTION = regex.compile(r"(?i).(?:n't|'(?:s|re|ve|ll|d|m))$")
 _POSSESSIVE = regex.compile(r"(?i)(.*\w)(['’]s)")
 _TURKISH = regex.compile("[ıİ]")
 
-Forms = Counter[tuple[str, bool]]  # by a piece as typed, and whether it was a line's first word
+Forms = dict[tuple[str, bool], int]  # counts, by a piece as typed and whether it began its line
 
 
 @dataclass(frozen=True)
@@ -41,46 +42,53 @@ class Words(Tokenizer):
     capitals: float = 0.0  # the share of the training lines that begin with a capital
 
     @classmethod
-    def learn(cls, text: Text, size: int, lowercase: bool = False, keep_case: bool = False) -> Self:
+    def learn(
+        cls,
+        text: Text,
+        size: int,
+        longest: float = math.inf,
+        lowercase: bool = False,
+        keep_case: bool = False,
+    ) -> tuple[Self, Ragged]:
         sample = text.spread(5000).sentences()
         dotted = [bool(_TURKISH.search(chunk)) for line in sample for chunk in line]
         starts = [next(filter(str.isalpha, "".join(line[:2])), "") for line in sample]
         upper, lower = sum(map(str.isupper, starts)), sum(map(str.islower, starts))
         capitals = 0.0 if lowercase or keep_case else round(upper / max(upper + lower, 1), 3)
         blank = cls([], lowercase, keep_case, bool(np.mean(dotted) > 0.05), capitals)
-        return blank.fitted(text, size)
+        return blank.fitted(blank.whole_words(text), size, longest)
 
-    def fitted(self, text: Text, size: int) -> Self:
-        """This tokenizer, with the vocabulary of `text`."""
-        pieces = self.split(text)
-        forms: dict[str, Forms] = defaultdict(Counter)
-        for piece, count in zip(pieces.words, pieces.counts().tolist(), strict=True):
+    def fitted(self, pieces: Tokens, size: int, longest: float) -> tuple[Self, Ragged]:
+        """This tokenizer with the vocabulary of `pieces`, and their ids."""
+        forms: dict[str, Forms] = defaultdict(dict)
+        for piece, count in piece_counts(pieces, longest).items():
             typed = piece.removeprefix(FIRST)
-            forms[self.key(typed)][typed, typed != piece] += count
+            forms[self.key(typed)][typed, typed != piece] = count
         totals: Counter[str] = Counter()
         for key, counts in forms.items():
-            if owner := _POSSESSIVE.fullmatch(key):
-                totals[owner[1]] += counts.total()
-            elif not _CONTRACTION.search(key):
-                totals[key] += counts.total()
+            if "'" not in key or not _CONTRACTION.search(key):
+                totals[key] += sum(counts.values())
+            elif owner := _POSSESSIVE.fullmatch(key):
+                totals[owner[1]] += sum(counts.values())
         ranked = commonest(totals)
         cutoff = totals[ranked[size]] + 1 if len(ranked) > size else 1
         contractions = self._contractions(forms, cutoff)
         kept = [key for key in dict.fromkeys(ranked[:size] + contractions) if forms.get(key)]
-        return dataclasses.replace(self, words=self._spellings(kept, forms, cutoff, size))
+        tokenizer = dataclasses.replace(self, words=self._spellings(kept, forms, cutoff, size))
+        return tokenizer, tokenizer.encode_pieces(pieces)
 
     def _contractions(self, forms: dict[str, Forms], cutoff: int) -> list[str]:
         """Those that are common. The counts of a rarer possessive move to its two parts."""
         common = {}
-        for key in list(filter(_CONTRACTION.search, forms)):
-            if forms[key].total() >= cutoff:
-                common[key] = forms[key].total()
+        for key in [key for key in forms if "'" in key and _CONTRACTION.search(key)]:
+            if (total := sum(forms[key].values())) >= cutoff:
+                common[key] = total
             elif _POSSESSIVE.fullmatch(key):
                 for (typed, is_first), count in forms[key].items():
-                    owner, ending = typed[:-2], GLUE + typed[-2:]
-                    forms[self.key(owner)][owner, is_first] += count
-                    forms[self.key(ending)][ending, False] += count
-                    common[self.key(ending)] = cutoff
+                    for form in ((typed[:-2], is_first), (GLUE + typed[-2:], False)):
+                        counts = forms[self.key(form[0])]
+                        counts[form] = counts.get(form, 0) + count
+                common[f"{GLUE}'s"] = cutoff
         return commonest(common)
 
     def _spellings(
@@ -114,16 +122,20 @@ class Words(Tokenizer):
 
     def key(self, piece: str) -> str:
         """What all the spellings of a word, or all the spacings of a mark, have in common."""
-        bare = piece if has_word(piece) else piece.strip(GLUE)
+        bare = piece if GLUE not in piece or has_word(piece) else piece.strip(GLUE)
         return bare.replace("’", "'") if self.keep_case else self.casing.key(bare)
 
     def split(self, text: Text) -> Tokens:
+        return self.whole_words(text)
+
+    def whole_words(self, text: Text) -> Tokens:
         return _with_first_words_marked(text).cut(self._pieces)
 
     def _pieces(self, chunk: str) -> list[str]:
         typed = chunk.removeprefix(FIRST)
-        bare = clean(self.casing.lower(typed)) if self.lowercase else typed
-        pieces = [bare] if bare.isalpha() else glued(self._compiled.findall(bare))
+        bare = self.casing.lower(typed) if self.lowercase else typed
+        pieces = [bare] if bare.isalpha() else self._compiled.findall(bare)
+        pieces = glued(pieces) if len(pieces) > 1 else pieces
         if typed != chunk:
             place = next(place for place, piece in enumerate(pieces) if has_word(piece))
             pieces[place] = FIRST + pieces[place]
@@ -144,7 +156,11 @@ class Words(Tokenizer):
                     if self.casing.spell(word, marker, typed != piece) == typed:
                         return [self.ids[token] for token in (word, marker) if token]
             return [self.ids[spellings[0]]]
-        if (parts := _POSSESSIVE.fullmatch(piece)) and self.key(GLUE + parts[2]) in self._by_key:
+        if (
+            piece[-1] in "sS"
+            and (parts := _POSSESSIVE.fullmatch(piece))
+            and self.key(GLUE + parts[2]) in self._by_key
+        ):
             return self._ids_of(parts[1]) + self._ids_of(GLUE + parts[2])
         return [UNKNOWN]
 
@@ -192,7 +208,7 @@ class Words(Tokenizer):
     @cached_property
     def is_word(self) -> np.ndarray:
         specials = [token == UNKNOWN for token in range(SPECIALS)]
-        return np.array(specials + [bool(has_word(word)) for word in self.words])
+        return np.array(specials + [has_word(word) for word in self.words])
 
     @cached_property
     def styles(self) -> np.ndarray:
@@ -231,7 +247,7 @@ class SpacedWords(Words):
 def _with_first_words_marked(text: Text) -> Tokens:
     """With FIRST before the first token of each line that has a word in it."""
     text = text.compact()
-    rows, is_word = text.rows, np.array([bool(has_word(chunk)) for chunk in text.words], bool)
+    rows, is_word = text.rows, np.fromiter(map(has_word, text.words), bool)
     places, ends, firsts = rows.starts, rows.starts + rows.lengths, [np.zeros(0, np.int64)]
     while (inside := places < ends).any():
         places, ends = places[inside], ends[inside]
