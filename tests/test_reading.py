@@ -1,4 +1,5 @@
 import bz2
+import contextlib
 import csv
 import gzip
 import io
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
+from hypothesis import settings as search
 from hypothesis import strategies as st
 
 from textgan_tf import UserError
@@ -133,6 +135,8 @@ def test_any_cells_read_as_the_same_list_would(tmp_path_factory, cells, separato
             {},
             "line 2: its keys differ",
         ),
+        ("a.csv", "id,body\n1,a, b, c\n2,d, e\n3,f\n", {}, "columns are 'id', 'body'"),
+        ("a.csv", 'id,body\n1,"a\nb\nc\nd"\n2,"e\nf\ng\nh"\n', {}, "columns are 'id', 'body'"),
         ("a.xlsx", "PK", {}, "save it as"),
     ],
 )
@@ -184,6 +188,24 @@ def test_limits_stop_a_long_line_a_bomb_and_a_huge_file(tmp_path, monkeypatch):
 )
 def test_the_right_cells_are_read(tmp_path, name, content, column, expected):
     assert read_file(tmp_path, name, content, column=column) == expected
+
+
+@search(max_examples=300)
+@given(
+    st.lists(st.sampled_from([*',;\t|"\n\n 1[', "text", "a b", "review", "sep=", "."])).map(
+        "".join
+    ),
+    st.sampled_from([None, 1, 2, "review"]),
+)
+def test_any_file_is_read_or_refused_and_plain_text_loses_no_line(
+    tmp_path_factory, content, column
+):
+    folder, content = tmp_path_factory.mktemp("any"), content + "\nThe end."
+    for name in ("a.csv", "a.tsv", "a.json", "a.txt"):
+        with contextlib.suppress(UserError):
+            read_file(folder, name, content, column=column)
+    if "text" not in content and "[" not in content:
+        assert read(folder / "a.txt") == read(content.splitlines())
 
 
 def test_a_pipe_is_read_by_its_content_and_only_once(tmp_path, monkeypatch):

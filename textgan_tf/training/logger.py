@@ -77,7 +77,7 @@ class Logger:
             int: "number_value",
             float: "number_value",
         }
-        values = {name: {kinds[type(v)]: v} for name, v in settings.items() if v is not None}
+        values = {name: {kinds[type(v)]: v} for name, v in settings.items() if type(v) in kinds}
         content = HParamsPluginData(session_start_info={"hparams": values}).SerializeToString()
         metadata = {"plugin_data": {"plugin_name": "hparams", "content": content}}
         tag, nothing = "_hparams_/session_start_info", {"dtype": "DT_FLOAT", "float_val": [0]}

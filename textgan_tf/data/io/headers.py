@@ -23,18 +23,23 @@ class Layout(NamedTuple):
 
 
 class _Cut:
-    """The lines that are not blank, under one separator."""
+    """The rows that are not blank under one separator, and the line that each begins on."""
 
     def __init__(self, lines: list[str], separator: str) -> None:
-        self.separator = separator
+        self.separator, self.lines = separator, lines
+        # Only a file with commas or the like can be trusted to close its quotes.
+        is_by_line = separator in ("\t", NO_SEPARATOR)
         style: dict[str, Any] = {"delimiter": separator, "skipinitialspace": True}
-        cut = {
-            number: [cell.strip() for cell in next(csv.reader([line], **style))]
-            for number, line in enumerate(lines)
-            if line.strip() and not re.fullmatch(r'"?sep=."?\s*', line)
-        }
-        self.numbers = [number for number in cut if any(cut[number])]
-        self.rows = [cut[number] for number in self.numbers]
+        self.numbers: list[int] = []
+        self.rows: list[list[str]] = []
+        number = 0
+        while number < len(lines):
+            reader = csv.reader(lines[number : number + 1 if is_by_line else None], **style)
+            cells = [cell.strip() for cell in next(reader)]
+            if any(cells) and not re.fullmatch(r'"?sep=."?\s*', lines[number]):
+                self.numbers.append(number)
+                self.rows.append(cells)
+            number += reader.line_num
         # In prose, a comma is followed by a space.
         self.is_prose = [
             separator in ",;" and lines[n].count(separator) == lines[n].count(separator + " ")
@@ -68,8 +73,9 @@ def is_table(lines: list[str], column: Column) -> bool:
         layout = find_layout(lines, column, False, "")
     except UserError:
         return False
-    first = _Cut([lines[layout.start]], layout.separator).rows[0]
-    is_named = layout.has_header and column.is_in(first)
+    is_named = layout.has_header and column.is_in(
+        _Cut(lines[layout.start :], layout.separator).rows[0]
+    )
     if column.name is None:
         return is_named and 1 < layout.width == _by_shape([_Cut(lines, layout.separator)], 0).width
     return is_named or layout.width > 1 or column.number == 1
@@ -114,6 +120,8 @@ def _by_shape(cuts: list[_Cut], at_least: int) -> Layout:
     for cut in sorted(cuts, key=lambda cut: cut.separator != "\t"):
         width = Counter(map(len, cut.rows)).most_common(1)[0][0] if cut.rows else 0
         body = [row for row, cells in enumerate(cut.rows) if len(cells) == width]
+        if body and _has_unquoted_separators(cut):
+            return Layout(cut.numbers[0], cut.separator, len(cut.rows[0]), _has_header(cut.rows))
         if width < 2 or len(body) < 0.6 * (len(cut.rows) - min(body[0], 3)):
             continue
         first = next((row for row in body if cut.filled(row) >= width - 1), body[0])
@@ -122,8 +130,15 @@ def _by_shape(cuts: list[_Cut], at_least: int) -> Layout:
         is_numbered = all(_NUMBER.fullmatch(cells[0]) for cells in rows[len(rows) > 1 :])
         if not is_prose or is_numbered or 1 < at_least <= width:
             return Layout(cut.numbers[first], cut.separator, width, _has_header(rows))
-    alone = [[cuts[0].separator.join(cells)] for cells in cuts[0].rows]
-    return Layout(next(iter(cuts[0].numbers), 0), NO_SEPARATOR, 1, _has_header(alone))
+    alone = _Cut(cuts[0].lines, NO_SEPARATOR)
+    return Layout(next(iter(alone.numbers), 0), NO_SEPARATOR, 1, _has_header(alone.rows))
+
+
+def _has_unquoted_separators(cut: _Cut) -> bool:
+    """Whether rows have as many cells as the first or more, in no regular way."""
+    widths = [len(cells) for cells in cut.rows]
+    is_ragged = min(widths) == widths[0] > 1 and not cut.is_regular(1, max(widths))
+    return is_ragged and not any(cut.is_prose)
 
 
 def _has_header(rows: list[list[str]]) -> bool:
