@@ -16,7 +16,7 @@ from textgan_tf.console import say
 
 def main(arguments: Sequence[str], program: str) -> None:
     parser = Parser(program.format("train"), __doc__)
-    common = parser.add_argument_group("Common ([the default, or the quick preset's value])")
+    common = parser.add_argument_group("Common (in brackets: the default, under the quick preset)")
     common.add_argument("--model", dest="name", help="which model; see --list")
     common.add_argument("--list", action="store_true", help="list the models")
     common.add_argument("--out", metavar="DIR", help="the run folder [runs/NAME]")
