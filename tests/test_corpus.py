@@ -24,6 +24,13 @@ def test_splits_share_no_sentence_and_ignore_order_and_seed():
     assert split_sets(lines[::-1], seed=5) == splits
 
 
+def test_text_that_differs_only_in_case_or_spacing_shares_no_stage():
+    texts = (["a b, a"], ["a b, A"], ["a b , a b,"], ["a b, a b ,"])
+    digests = [load_corpus(Sources([lines * 2 + ["a, b"]]), Config()).digests for lines in texts]
+    assert digests[0]["train"] == digests[1]["train"] and digests[0] != digests[1]
+    assert digests[2]["train"] == digests[3]["train"] and digests[2] != digests[3]
+
+
 def test_the_report_says_what_was_dropped_and_why():
     corpus = load_corpus(Sources([["a b", "", "a b c d", "b"]]), Config(max_length=3))
     report = "\n".join(corpus.report)

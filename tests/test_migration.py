@@ -1,4 +1,4 @@
-"""Run folders that 0.2.0 saved. `samples.txt` holds what that release wrote from them."""
+"""Run folders of each format. `samples.txt` holds what the release that saved one wrote from it."""
 
 import json
 import shutil
@@ -18,7 +18,7 @@ def lines_of(path):
     return path.read_text("utf-8").splitlines()
 
 
-@pytest.mark.parametrize("folder", sorted(FIXTURES.glob("format1*")), ids=lambda path: path.name)
+@pytest.mark.parametrize("folder", sorted(FIXTURES.glob("format*")), ids=lambda path: path.name)
 def test_it_writes_the_same_words_and_is_not_changed(folder):
     before = {path: path.read_bytes() for path in folder.iterdir()}
     model, expected = textgan_tf.load(folder), lines_of(folder / "samples.txt")[:20]
@@ -29,8 +29,9 @@ def test_it_writes_the_same_words_and_is_not_changed(folder):
     assert before == {path: path.read_bytes() for path in folder.iterdir()}
 
 
-def test_a_finished_run_trains_further_and_can_be_a_base(tmp_path):
-    folder = shutil.copytree(FIXTURES / "format1", tmp_path / "run")
+@pytest.mark.parametrize("name", ["format1", "format2"])
+def test_a_finished_run_trains_further_and_can_be_a_base(name, tmp_path):
+    folder = shutil.copytree(FIXTURES / name, tmp_path / "run")
     data = lines_of(folder / "corpus.txt")
     further = textgan_tf.train(resume=folder, data=data, steps=22)
     assert further.stages["game"]["step"] == 22

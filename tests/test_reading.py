@@ -183,6 +183,7 @@ def test_limits_stop_a_long_line_a_bomb_and_a_huge_file(tmp_path, monkeypatch):
         ("spam", "ham\tOk\nspam\tWin it now\nham\tSee you\n", 2, ["Ok", "Win it now", "See you"]),
         ("a.txt", "id,body\n1,hello there\n", "body", ["hello there"]),
         ("a.txt", "text\nhello, text\n", None, ["text", "hello, text"]),
+        ("a.txt", '{"a": 1}\n{"a": 2}\n', None, ['{"a": 1}', '{"a": 2}']),
         ("a.jsonl", '[1, "a"]\n[2, "b"]\n', 2, ["a", "b"]),
     ],
 )

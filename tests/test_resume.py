@@ -179,7 +179,7 @@ def test_changed_settings_or_data_are_refused_by_name(run_copy, corpus_file, tmp
         textgan_tf.train("ae", resume=run_copy)
     moved = shutil.copy(corpus_file, tmp_path / "moved.txt")
     assert textgan_tf.train(resume=run_copy, data=moved).stages["game"]["step"] == 20
-    moved.write_text(moved.read_text().replace("cat", "cow", 1))
+    moved.write_text(corpus_file.read_text().replace("cat", "cow", 1))
     with pytest.raises(UserError, match="text has changed.*moved.txt"):
         textgan_tf.train(resume=run_copy, data=moved)
 

@@ -11,6 +11,7 @@ from textgan_tf.config import PRESETS, registry
 
 MODELS = textgan_tf.list_models()
 SENTENCE = "The quick fox naps, again."
+LATER_STAGES = "swap warmup game discriminator policy classifier control steer"
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +63,9 @@ def test_one_sentence_is_learned_survives_training_and_reloads(
     if "base" in settings and not settings["base"].exists():
         textgan_tf.train("vae", out=settings["base"], **one_sentence("vae"))
     # Teacher forcing is traced and run in full. The stages after it take two steps, eagerly.
-    later = [n for n in recipe.config.names() if n.endswith("_steps") and n in LATER_STAGES]
+    later = [
+        n for n in recipe.config.names() if n.endswith("_steps") and n[:-6] in LATER_STAGES.split()
+    ]
     if later and "base" not in settings:
         first = {n: int(n == "classifier_steps") for n in later}
         textgan_tf.train(name, out=tmp_path / "first", **settings, **first)
@@ -83,21 +86,6 @@ def test_one_sentence_is_learned_survives_training_and_reloads(
         assert model.rewrite(SENTENCE) == [SENTENCE]
     else:
         assert sentences.count(SENTENCE) >= 90
-
-
-LATER_STAGES = [
-    f"{stage}_steps"
-    for stage in [
-        "swap",
-        "warmup",
-        "game",
-        "discriminator",
-        "policy",
-        "classifier",
-        "control",
-        "steer",
-    ]
-]
 
 
 @pytest.mark.parametrize("name", ["vae", "seqgan", "textgan_cm"])

@@ -107,13 +107,13 @@ def _export(load: Load, folder: str, given: dict[str, Any]) -> Iterable[str]:
 
 
 def _rewrite(load: Load, folder: str, given: dict[str, Any]) -> Iterable[str]:
-    from textgan_tf.data.examples import read_text
+    from textgan_tf.data.io.inputs import as_sources
     from textgan_tf.data.io.read import SourceReader
     from textgan_tf.storage import atomic_write
 
     reading = {name: given.pop(name) for name in ("column", "encoding") if name in given}
     reader = SourceReader(TextSettings(**reading))
-    inputs = read_text(given.pop("input"), reader, "input").lines()
+    inputs = [text for (text,) in reader.rows(as_sources(given.pop("input"))[0])]
     reader.finish()
     picture = given.pop("attention", None)
     if picture and picture.suffix.lower() != ".png":

@@ -49,7 +49,11 @@ class Corpus:
     @cached_property
     def digests(self) -> dict[str, str]:
         digests = {name: examples.digest for name, examples in self.splits.items()}
-        return digests | {"labels": digest(self.train.labels)}
+        # Those ignore case and spacing, which the tokens do not.
+        return digests | {
+            "labels": digest(self.train.labels),
+            "tokens": digest(self.train.rows.ids),
+        }
 
 
 def load_corpus(sources: Sources, config: Config, vocabulary: Vocabulary | None = None) -> Corpus:

@@ -34,8 +34,9 @@ def require_same_text(record: Record, corpus: Corpus, sources: Sources) -> None:
         ("valid", "valid"),
         ("test", "test"),
         ("labels", "data"),
+        ("tokens", "data"),  # not in format 1
     ):
-        if corpus.digests[split] != record.digests[split]:
+        if corpus.digests[split] != record.digests.get(split, corpus.digests[split]):
             paths = sources.to_json()[flag_name] + sources.to_json()[f"target_{flag_name}"]
             files = ", ".join(filter(None, paths)) or "the given sentences"
             what = "labels have" if split == "labels" else f"--{flag_name} text has"

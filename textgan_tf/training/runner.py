@@ -41,9 +41,8 @@ def run_stages(
 ) -> None:
     """Train what is left. `last_step` lengthens the last stage."""
     record, config, variables = model.record, model.config, named_variables(model.networks)
-    monitor = (PairMonitor if corpus.vocabulary.inputs else SampleMonitor)(
-        corpus, model.score_tokenizer
-    )
+    kind = SampleMonitor if corpus.vocabulary.inputs is None else PairMonitor
+    monitor = kind(corpus, model.score_tokenizer)
     context = Context(model, corpus, reward, folder, Logger(folder), monitor, process)
     stages = [stage for stage in model.recipe.stages(config) if stage.steps]
     done = {}

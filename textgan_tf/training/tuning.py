@@ -22,14 +22,15 @@ _FIXED = (
     "hidden_size",
     "coverage",
 )
-_READING: tuple[str, ...] = (
+_READING = (
     "encoding",
     "column",
     "split_sentences",
     "target_column",
     "label_column",
+    "equal_shares",
+    "format_1",
 )
-_READING += ("equal_shares", "format_1")
 
 
 @dataclass(frozen=True)

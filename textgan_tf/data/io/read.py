@@ -98,9 +98,10 @@ class SourceReader:
         """The suffix that a pipe, or a file without a table's suffix, would have; "" for text."""
         if self.settings.format_1 or not "".join(top).strip():
             return ""
-        if tables.is_json(top):
+        top = [line[:10_000] for line in top]
+        if tables.is_json(top, column):
             return ".json"
-        return ".csv" if headers.is_table([line[:10_000] for line in top], column) else ""
+        return ".csv" if headers.is_table(top, column) else ""
 
 
 def _unlabelled(lines: Iterator[str], wanted: list[Column]) -> Rows:

@@ -63,10 +63,12 @@ def _has_bare_quotes(lines: list[str], width: int, tabs: bool, style: dict[str, 
     return rows < len(lines) and (tabs or width > 1) and all(is_whole)
 
 
-def is_json(lines: list[str]) -> bool:
-    """Whether a file that might be plain text begins as JSON records do."""
-    start = "".join("".join(line[:200] for line in lines).split())
-    return start.startswith(('{"', '[{"')) and '":' in start
+def is_json(lines: list[str], column: Column) -> bool:
+    """Whether a file that might be plain text holds JSON records. Unless a column is named, they
+    must have a text column: otherwise the JSON itself may be what is to be learned."""
+    start = "".join("".join(lines).casefold().split())
+    has_text = column.name is not None or any(f'"{key}":' in start for key in column.keys)
+    return start.startswith(('{"', '[{"')) and has_text
 
 
 def read_json(table: str, lines: Iterator[str], wanted: Sequence[Column]) -> Rows:
