@@ -30,7 +30,6 @@ from textgan_tf.training.optimizers import make_optimizers
 from textgan_tf.training.reward import Reward
 
 VALIDATION_SEED = 2**31  # apart from the seeds that people generate with
-_STOPPING = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
 _SHOWN = ("loss", "reward", "accuracy", "bleu4", "self_bleu4", "distinct", "score")
 
 
@@ -239,10 +238,11 @@ class StageRun(keras.callbacks.Callback):
                 raise KeyboardInterrupt
             self.signal_number = number
 
+        numbers = [signal.SIGINT, signal.SIGTERM]
+        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+            numbers.append(signal.SIGHUP)  # under nohup, a hang-up stays ignored
         may_catch = threading.current_thread() is threading.main_thread()
-        # A signal that is ignored stays so, as under nohup.
-        numbers = [n for n in _STOPPING if may_catch and signal.getsignal(n) != signal.SIG_IGN]
-        before = {number: signal.signal(number, ask_to_stop) for number in numbers}
+        before = {number: signal.signal(number, ask_to_stop) for number in numbers if may_catch}
         try:
             yield
         finally:
