@@ -78,6 +78,14 @@ def answers_file(once):
 
 
 @pytest.fixture(scope="session")
+def tiny_model(once):
+    """Gives the folder of a random "gpt2", "llama" or "bert"."""
+    from tiny_models import write_model
+
+    return lambda family: once(family, lambda folder: write_model(folder, family))
+
+
+@pytest.fixture(scope="session")
 def textgan_run(once, corpus_file):
     """A tiny TextGAN, trained by the real command."""
 

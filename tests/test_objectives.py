@@ -198,3 +198,17 @@ def test_a_word_pays_the_log_ratio_of_the_rest_of_its_sentence():
 
     exact = [[log_ratio(row) - log_ratio(row[:at]) for at in range(len(row))] for row in tokens]
     np.testing.assert_allclose(objective.costs(np.zeros((5, 1), "f4"), tokens), exact, atol=1e-4)
+
+
+def test_seqgans_rounds_and_its_l2_term():
+    settings = {"discriminator_dropout": 0.0, "round_steps": 3, "rollouts": 1}
+    losses = []
+    for l2 in (0.0, 0.2):
+        game, _, batch = objective_of("seqgan", "policy", discriminator_l2=l2, **settings)
+        kernel = game.discriminator.logit.kernel.numpy()
+        losses.append(float(game.train_step(batch)["discriminator_loss"]))
+    # The authors' two logits are +-kernel / 2 at their smallest, and their loss is half of ours.
+    assert losses[1] - losses[0] == pytest.approx(2 * 0.2 * np.square(kernel / 2).sum(), rel=1e-3)
+    for _ in range(3):
+        game.train_step(batch)
+    assert [int(game.optimizer_of(player).iterations) for player in game.players] == [2, 4]

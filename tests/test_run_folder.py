@@ -53,7 +53,7 @@ def reshape_a_weight(folder):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda f: edit_config(f, format=3), "newer.*upgrade"),
+        (lambda f: edit_config(f, format=99), "newer.*upgrade"),
         (lambda f: edit_config(f, model="os.system"), "edited"),
         (
             lambda f: edit_bytes(f / "vocabulary.json", lambda b: b.replace(b"cat", b"cow")),

@@ -44,7 +44,9 @@ def test_the_game_is_equations_2_and_3(model):
             return np.sum((real.mean(0) - fake.mean(0)) ** 2)
         if model == "textgan_mmd_l":
             (c,) = weights(game, "compressor")
+            real, fake = (np.tanh(reference.affine(c, "hidden", x)) for x in (real, fake))
             real, fake = (np.tanh(reference.affine(c, "narrow", x)) for x in (real, fake))
+            assert real.shape[1] == 3  # 2/9 of the features
         return reference.squared_mmd(real, fake, 2 * RATIOS)
 
     real = reference.pooled_tokens(cnn, batch["discriminator_tokens"])
@@ -162,3 +164,39 @@ def test_the_discriminator_plays_once_in_k_steps_and_each_player_keeps_to_its_we
     assert [changed_by_a_step(game, batch) for _ in range(2)] == [both, generator]
     game.optimizer_of("generator").learning_rate = 0.0
     assert changed_by_a_step(game, batch) == both - generator
+
+
+def test_the_standard_gan_has_no_other_terms():
+    game, _, batch = objective_of("gan", "game", 0.0, **PAPER)
+    fake = game.write(batch, game.noise(), "generator")[1]
+    expected = -np.log(0.01 + 0.98 * game.discriminator(fake).numpy()).mean()
+    logs = game.train_step(batch)
+    assert float(logs["loss"]) == pytest.approx(expected, rel=1e-5)
+    assert float(logs["discriminator_loss"]) == -float(logs["gan"])
+
+
+def test_the_compressor_learns_first_and_its_gradient_is_free_of_lambda():
+    steps = []
+    for weight in (0.001, 1.0):
+        game, _, batch = objective_of(
+            "textgan_mmd_l", "game", matching_weight=weight, clip_norm=1e9
+        )
+        before = game.compressor.get_weights()[0]
+        game.train_step(batch)
+        steps.append(game.compressor.get_weights()[0] - before)
+    np.testing.assert_allclose(*steps, atol=1e-7)
+    assert np.abs(steps[0]).max() > 1e-4
+
+    alone, _, batch = objective_of("textgan_mmd_l", "compressor", 1.0, bandwidth=0.5)
+    distances = [float(alone.train_step(batch)["matching"]) for _ in range(4)]
+    assert distances[-1] > 1.2 * distances[0] and list(alone.players) == ["compressor"]
+
+
+@pytest.mark.parametrize("method", ["tuned", "paper"])
+def test_the_head_that_guesses_z_can_reach_every_code(method):
+    game = objective_of("textgan_mmd", "game", method=method)[0]
+    head = game.discriminator.latent_output
+    head.bias.assign(head.bias + 3.0)
+    assert (np.max(game.discriminator.reconstruct(np.zeros((1, 12), "f4"))) > 1) == (
+        method == "tuned"
+    )

@@ -11,7 +11,7 @@ from textgan_tf.config import PRESETS, registry
 
 MODELS = textgan_tf.list_models()
 SENTENCE = "The quick fox naps, again."
-LATER_STAGES = "swap warmup game discriminator policy classifier control steer"
+LATER_STAGES = "swap warmup compressor game discriminator policy classifier control steer"
 
 
 @pytest.fixture(scope="module")
@@ -22,20 +22,33 @@ def share(tmp_path_factory):
 @pytest.mark.parametrize("name", MODELS)
 def test_every_preset_is_valid(name):
     recipe = registry.find(name)
-    names = [[stage.name for stage in recipe.stages(recipe.configure(p))] for p in PRESETS]
+    configs = [recipe.configure(p, method=m) for p in PRESETS for m in ("tuned", "paper")]
+    names = [[stage.name for stage in recipe.stages(config)] for config in configs]
     assert names[0] and all(each == names[0] for each in names)
 
 
+def test_a_preset_sets_the_sizes_and_the_method_the_algorithm():
+    configure = registry.find("textgan_mmd").configure
+    paper, small, tuned = configure("paper"), configure("quick", method="paper"), configure("quick")
+    for name in ("start", "sharpness", "straight_through", "habit_weight", "coverage", "keep"):
+        assert getattr(paper, name) == getattr(small, name) != getattr(tuned, name)
+    assert small.hidden_size == tuned.hidden_size and paper.bandwidth is None
+    assert configure("paper", method="tuned") == configure("large")
+
+
 @pytest.mark.slow
+@pytest.mark.parametrize("method", ["tuned", "paper"])
 @pytest.mark.parametrize("preset", PRESETS)
 @pytest.mark.parametrize("name", MODELS)
 def test_every_model_takes_two_steps_at_every_preset(
-    name, preset, data_flags, tmp_path, optimized_graphs
+    name, preset, method, data_flags, tmp_path, optimized_graphs
 ):
     flags = ("--preset", preset, "--steps", 2, "--validation-size", 20, "--out", tmp_path)
+    flags += ("--method", method)
     assert run("train", list(map(str, ("--model", name, *data_flags(name), *flags)))) == 0
     recipe = registry.find(name)
-    planned = {stage.name: 2 for stage in recipe.stages(recipe.configure(preset)) if stage.steps}
+    stages = recipe.stages(recipe.configure(preset, method=method))
+    planned = {stage.name: 2 for stage in stages if stage.steps}
     assert {row["stage"]: row["step"] for row in metrics_rows(tmp_path)} == planned
 
 

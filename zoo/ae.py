@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from textgan_tf.config.recipe import Networks, Recipe, Stage
+from textgan_tf.config.recipe import Networks, Recipe, Stage, at_every_preset, overlay
 from textgan_tf.config.registry import register
 from textgan_tf.data.vocabulary import Vocabulary
 from textgan_tf.settings import (
@@ -33,6 +33,8 @@ def stages(config: AutoencoderConfig) -> list[Stage]:
     return [config.teacher_forcing("autoencoder", partial(autoencoder, config), AutoencoderConfig)]
 
 
+PAPER_METHOD = overlay(at_every_preset(dropout=0.0), standard={"train_steps": 5000})
+
 register(
     Recipe(
         "ae",
@@ -42,5 +44,6 @@ register(
         stages,
         AUTOENCODER_PRESETS,
         defaults={"coverage": False},
+        paper_method=PAPER_METHOD,
     )
 )

@@ -108,6 +108,7 @@ register(
         classifier_stages,
         PRESETS,
         needs="labels",
+        paper_method=vae.PAPER_METHOD,
     )
 )
 register(
@@ -119,5 +120,6 @@ register(
         control_stages,
         CONTROL_PRESETS,
         needs="labels",
+        paper_method=vae.PAPER_METHOD,
     )
 )

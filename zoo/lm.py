@@ -30,8 +30,10 @@ PRESETS = overlay(
     # With no encoder a step is cheaper, and there is no game: these match TextGAN's time.
     quick={"train_steps": 3000, "train_epochs": 16, "dropout": 0.45},
     standard={"train_steps": 9000, "train_epochs": 16, "dropout": 0.55},
-    paper={"learning_rate": 2e-3, "decay": True, "keep": "best"},  # not in the paper, so tuned
+    paper={"learning_rate": 2e-3, "decay": True},  # not in the paper, so tuned
 )
+# It has no authors to follow. It gets the steps of the other baselines, and is SeqGAN's start.
+PAPER_METHOD = overlay({}, standard={"train_steps": 5000}, paper={"keep": "best"})
 
 register(
     Recipe(
@@ -42,5 +44,6 @@ register(
         stages,
         PRESETS,
         temperature=1.0,
+        paper_method=PAPER_METHOD,
     )
 )

@@ -31,6 +31,8 @@ class SeqGANConfig(PolicyConfig, LikelihoodConfig):
         "small", "320 filters of widths 1 to 5, or the authors' 1,720 of widths 1 to 20"
     )
     discriminator_dropout: float = option(0.25, "before D's last layer", 0, 0.9)
+    discriminator_l2: float = option(0.0, "weight of the L2 term on D's last layer")
+    round_steps: int = option(1, "steps of D, on fresh samples, after each policy step", 1)
 
 
 def networks(config: SeqGANConfig, vocabulary: Vocabulary) -> Networks:
@@ -49,16 +51,21 @@ def stages(config: SeqGANConfig) -> list[Stage]:
             networks["generator"],
             networks["discriminator"],
             config.discriminator_dropout,
+            config.discriminator_l2,
             **options,
         )
 
+    def find_shortest(objective: SeqGAN, corpus: Any) -> None:
+        objective.shortest = int(corpus.train.rows.lengths.min()) + 1
+
     pretraining = partial(build, DiscriminatorPretraining, config.objective_options)
-    seqgan = partial(build, SeqGAN, config.policy_options)
+    seqgan = partial(build, SeqGAN, config.policy_options | {"round_steps": config.round_steps})
     rates = {"generator": config.policy_rate, "discriminator": config.discriminator_rate}
+    steps = config.policy_steps * config.round_steps
     return [
         *lm.stages(config),
         Stage("discriminator", pretraining, config.discriminator_steps, config.discriminator_rate),
-        Stage("policy", seqgan, config.policy_steps, rates, judge="samples"),
+        Stage("policy", seqgan, steps, rates, judge="samples", prepare=find_shortest),
     ]
 
 
@@ -76,11 +83,21 @@ PRESETS = overlay(
         "train_epochs": 350,
         "learning_rate": 0.01,
         "decay": False,
-        "keep": "last",
         "discriminator_steps": 50 * 3 * 10_000 // 64,
         "policy_rate": 0.01,
         "policy_steps": 200,
     },
+)
+_ROUND = {"discriminator_l2": 0.2, "rollouts": 16}
+PAPER_METHOD = overlay(
+    {},
+    tiny=_ROUND | {"round_steps": 3, "rollouts": 2},
+    quick=_ROUND | {"round_steps": 15, "policy_rate": 5e-4, "discriminator_rate": 1e-3},
+    standard={**lm.PAPER_METHOD["standard"], **_ROUND}
+    | {"round_steps": 15, "policy_rate": 5e-4, "discriminator_rate": 1e-3}
+    | {"discriminator_steps": 1000, "policy_steps": 50},
+    large=_ROUND | {"round_steps": 150, "policy_rate": 5e-4, "policy_steps": 200},
+    paper=_ROUND | {"round_steps": 5 * 3 * 10_000 // 64},  # 5 x 3 epochs of 10,000 samples
 )
 
 register(
@@ -92,5 +109,6 @@ register(
         stages,
         PRESETS,
         temperature=1.0,
+        paper_method=PAPER_METHOD,
     )
 )

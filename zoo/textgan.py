@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any, Literal
 
 from textgan_tf.config import option
-from textgan_tf.config.recipe import Networks, Recipe, Stage, overlay
+from textgan_tf.config.options import checked
+from textgan_tf.config.recipe import Networks, Recipe, Stage, at_every_preset, overlay
 from textgan_tf.config.registry import register
 from textgan_tf.data.vocabulary import Vocabulary
-from textgan_tf.errors import UserError
 from textgan_tf.settings import (
     AUTOENCODER_PRESETS,
     UNLIMITED,
@@ -20,6 +20,7 @@ from textgan_tf.settings import (
 from . import ae
 
 WARMUP_EPOCHS, SWAP_EPOCHS = 2, 2
+COMPRESSED_SHARE = 200 / 900
 
 
 # Each config adds what one more stage reads, so that runs can share the stages before it.
@@ -83,13 +84,24 @@ class GameConfig(WarmupConfig):
     game_steps: int = option(300, "most generator steps of the game", 0)
     game_decay: bool = option(True, "lower the game's learning rates along a cosine")
     game_epochs: float = option(50, "most epochs of the game")
-    matching: str = option("mmd", "G's loss: mean, covariance, mmd, or a registered one")
-    compressed_size: int = option(0, "match this many compressed features; 0 matches them all")
+    matching: str = option("mmd", "G's loss: mean, covariance, mmd, gan, none, or your own")
+    compress: bool = option(False, "match compressed features, as textgan_mmd_l does")
+    compressed_size: int | None = option(
+        None, "match this many compressed features; unset, 2/9 of them, as in the paper"
+    )
+    compressor_hidden: int | None = option(
+        None, "the compressor's hidden units; unset, as many as the features"
+    )
+    compressor_steps: int = option(50, "steps of the compressor's pre-training", 0)
     bandwidth: float | None = option(
         None, "the middle one of the five kernels; unset, the running median distance", 1e-6
     )
     window: int = option(20, "batches that the moving statistics remember", 1)
     ridge: float = option(0.1, "added to the diagonal of the covariances", 1e-6)
+
+    @property
+    def compresses(self) -> bool:
+        return self.compress if self.compressed_size is None else self.compressed_size > 0
 
 
 def code_size_for(config: NoisyCodeConfig, vocabulary: Vocabulary) -> int:
@@ -126,39 +138,41 @@ def networks(config: GameConfig, vocabulary: Vocabulary) -> Networks:
         )
     cnn = make_features(config, vocabulary, "cnn", config.filters, "discriminator_cnn")
     heads, options = (built["prior"].latent_size, config.head_size), config.network_options
-    built["discriminator"] = Discriminator(cnn, *heads, config.batch_norm, **options)
-    if config.compressed_size:
-        built["compressor"] = Compressor(cnn.size, config.compressed_size, **options)
+    bounded = "tanh" if config.start == "paper" else None  # as the codes are
+    built["discriminator"] = Discriminator(cnn, *heads, config.batch_norm, bounded, **options)
+    if config.compresses:
+        size = config.compressed_size or round(COMPRESSED_SHARE * cnn.size)
+        built["compressor"] = Compressor(cnn.size, size, config.compressor_hidden, **options)
     return built
 
 
-def autoencoder_stage(
-    config: NoisyCodeConfig, reads: type[NoisyCodeConfig], noisy: bool = True
-) -> Stage:
-    noise: dict[str, Any] = {
-        "latent_noise": config.code_noise * noisy,
-        "prior_noise": config.prior_noise,
-    }
+def autoencoder_stage(config: NoisyCodeConfig, reads: type[NoisyCodeConfig]) -> Stage:
+    noise: dict[str, Any] = {"latent_noise": config.code_noise, "prior_noise": config.prior_noise}
     # It writes best at the end of its schedule, even where its validation loss has risen.
     return config.teacher_forcing(
         "autoencoder", partial(ae.autoencoder, config, **noise), reads, judge="last"
     )
 
 
-def textgan(config: GameConfig, networks: Networks, warm_up: bool = False) -> Any:
-    from textgan_tf.objectives import TextGAN
+def textgan(config: GameConfig, stage: str, networks: Networks) -> Any:
+    """The objective of the "warmup", "compressor" or "game" stage."""
+    from textgan_tf.objectives import CompressorPretraining, StandardGAN, TextGAN
     from textgan_tf.objectives.matchers import matcher_named
 
+    warm_up, is_standard = stage == "warmup", stage == "game" and config.matching == "gan"
+    kind = (
+        StandardGAN if is_standard else CompressorPretraining if stage == "compressor" else TextGAN
+    )
     compressor = None if warm_up else networks.get("compressor")
     matcher = matcher_named(
-        "mean" if warm_up else config.matching,
+        "mean" if warm_up or config.matching == "gan" else config.matching,
         networks["discriminator"].size if compressor is None else compressor.size,
         len(networks["prior"].one_hots),
         window=config.window,
         bandwidth=config.bandwidth,
         ridge=config.ridge,
     )
-    return TextGAN(
+    return kind(
         networks["generator"],
         networks["discriminator"],
         compressor,
@@ -176,7 +190,7 @@ def textgan(config: GameConfig, networks: Networks, warm_up: bool = False) -> An
         habit_weight=config.habit_weight,
         likelihood_weight=config.likelihood_weight,
         latent_noise=config.code_noise,
-        name="warmup" if warm_up else "game",
+        name=stage,
         **config.objective_options,
     )
 
@@ -190,48 +204,70 @@ def stages(config: GameConfig) -> list[Stage]:
             networks["discriminator"], config.soft_labels, **config.objective_options
         )
 
-    if config.matching not in MATCHERS:
-        raise UserError(f"--matching must be one of {', '.join(MATCHERS)}, not {config.matching!r}")
-    warm_up, game = partial(textgan, config, warm_up=True), partial(textgan, config)
+    checked("matching", config.matching, str, [*MATCHERS, "gan"])
+    warm_up, compressor, game = (
+        partial(textgan, config, stage) for stage in ("warmup", "compressor", "game")
+    )
     rates = {"generator": config.generator_rate, "discriminator": config.discriminator_rate}
     warm_up_limits = (config.warmup_steps, rates, WARMUP_EPOCHS)
     game_limits = (config.game_steps, rates, config.game_epochs, config.game_decay)
     return [
-        autoencoder_stage(config, CodeConfig, noisy=config.start != "paper"),
+        *(
+            ae.stages(config)
+            if config.start == "paper"
+            else [autoencoder_stage(config, CodeConfig)]
+        ),
         Stage("swap", swap, config.swap_steps, config.swap_rate, SWAP_EPOCHS, reads=SwapConfig),
         Stage("warmup", warm_up, *warm_up_limits, judge="samples", reads=WarmupConfig),
+        *[Stage("compressor", compressor, config.compressor_steps, config.discriminator_rate)]
+        * config.compresses,
         Stage("game", game, *game_limits, judge="samples"),
     ]
 
 
 PRESETS = overlay(
     AUTOENCODER_PRESETS,
-    tiny={"code_size": 8, "head_size": 16, "swap_steps": 10, "warmup_steps": 5, "game_steps": 20},
+    tiny={"code_size": 8, "head_size": 16, "swap_steps": 10, "warmup_steps": 5, "game_steps": 20}
+    | {"compressor_steps": 5},
     standard={"prior_parts": 32, "swap_steps": 300, "game_steps": 400},
     large={"prior_parts": 64, "swap_steps": 5000, "game_steps": 3000},
-    paper={
-        "start": "paper",
-        "file_labels": False,
-        "swap_steps": UNLIMITED,
-        "swap_rate": 2e-4,
-        "warmup_steps": UNLIMITED,
-        "game_steps": UNLIMITED,
-        "generator_rate": 5e-5,
-        "discriminator_rate": 5e-5,
-        "sharpness": 10_000.0,
-        "straight_through": 0,
-        "likelihood_weight": 0.0,
-        "known_only": False,
-        "game_decay": False,
-        "habit_weight": 0.0,
-        "bandwidth": 20.0,
-    },
+    paper={"swap_rate": 2e-4, "compressor_steps": 1000}
+    | dict.fromkeys(("swap_steps", "warmup_steps", "game_steps"), UNLIMITED),
+)
+
+
+def _rates(rate: float) -> dict[str, float]:
+    return {"generator_rate": rate, "discriminator_rate": rate}
+
+
+# The paper takes 200,000 steps at 5e-5. A shorter game needs a higher rate to get anywhere.
+PAPER_METHOD = overlay(
+    overlay(
+        at_every_preset(
+            start="paper",
+            file_labels=False,
+            sharpness=10_000.0,
+            straight_through=0,
+            likelihood_weight=0.0,
+            habit_weight=0.0,
+            known_only=False,
+            game_decay=False,
+        ),
+        **ae.PAPER_METHOD,
+    ),
+    tiny=_rates(1e-3),
+    quick=_rates(2e-4) | {"warmup_steps": 200, "game_steps": 1000},
+    standard=_rates(2e-4) | {"warmup_steps": 500, "game_steps": 2000},
+    large=_rates(5e-5) | {"warmup_steps": 2000, "game_steps": 30_000},
+    paper=_rates(5e-5),
 )
 
 for name, summary, defaults in (
-    ("textgan_mm", "mean matching", {"matching": "mean"}),
-    ("textgan_cm", "covariance matching", {"matching": "covariance"}),
-    ("textgan_mmd", "maximum mean discrepancy", {}),
-    ("textgan_mmd_l", "MMD on compressed features", {"compressed_size": 200}),
+    ("textgan_mm", "TextGAN: mean matching", {"matching": "mean"}),
+    ("textgan_cm", "TextGAN: covariance matching", {"matching": "covariance"}),
+    ("textgan_mmd", "TextGAN: maximum mean discrepancy", {}),
+    ("textgan_mmd_l", "TextGAN: MMD on compressed features", {"compress": True}),
+    ("gan", "TextGAN's networks under the standard GAN loss, as a control", {"matching": "gan"}),
 ):
-    register(Recipe(name, f"TextGAN: {summary}", GameConfig, networks, stages, PRESETS, defaults))
+    parts = (GameConfig, networks, stages, PRESETS, defaults)
+    register(Recipe(name, summary, *parts, paper_method=PAPER_METHOD))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from textgan_tf.config import option
-from textgan_tf.config.recipe import Networks, Recipe, Stage, overlay
+from textgan_tf.config.recipe import Networks, Recipe, Stage, at_every_preset, overlay
 from textgan_tf.config.registry import register
 from textgan_tf.data.vocabulary import Vocabulary
 from textgan_tf.settings import (
@@ -60,13 +60,15 @@ PRESETS = overlay(
     standard={"train_steps": 8000, "code_size": 64},
     large={"code_size": 64},
     tiny={"train_steps": 250, "code_size": 8, "anneal_steps": 30},
-    paper={
-        "encoder": "rnn",
-        "code_size": 900,
-        "anneal_steps": 50_000,
-        "free_bits": 0.0,
-        "word_dropout": 0.3,
-    },
+    paper={"code_size": 900, "anneal_steps": 50_000},
+)
+# The code is as wide as TextGAN's, and the KL's weight rises for about two thirds of the steps.
+PAPER_METHOD = overlay(
+    at_every_preset(encoder="rnn", free_bits=0.0, dropout=0.0, word_dropout=0.3),
+    tiny={"anneal_steps": 160, "code_size": 48},
+    quick={"anneal_steps": 1600, "code_size": 288},
+    standard={"train_steps": 5000, "anneal_steps": 3200, "code_size": 288},
+    large={"anneal_steps": 40_000, "code_size": 900},
 )
 
 register(
@@ -77,5 +79,6 @@ register(
         networks,
         stages,
         PRESETS,
+        paper_method=PAPER_METHOD,
     )
 )

@@ -117,7 +117,7 @@ def fused(
 
 
 def compiled(
-    function: Callable[..., Tree], variables: Sequence[keras.Variable]
+    function: Callable[..., Tree], variables: Sequence[keras.Variable], free_axes: int = 1
 ) -> Callable[..., Tree]:
     @jax.jit
     def pure(held: list[Tensor], *arrays: Tree) -> Tree:
@@ -142,6 +142,22 @@ def without_gradients() -> contextlib.AbstractContextManager[None]:
 
 def rows(needed: Tensor, multiple: int = 1) -> AllRows:
     return AllRows()
+
+
+def longest(lengths: Tensor, time: int) -> int:
+    return time
+
+
+def add_bias(values: Tensor, bias: Tensor) -> Tensor:
+    return values + keras.ops.convert_to_tensor(bias)
+
+
+def gelu(values: Tensor, approximate: bool) -> Tensor:
+    return jax.nn.gelu(values, approximate)
+
+
+def matmul_transposed(left: Tensor, right: Tensor) -> Tensor:
+    return left @ right.swapaxes(-1, -2)
 
 
 def scan(

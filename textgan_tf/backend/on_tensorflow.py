@@ -111,16 +111,22 @@ def fused(
 
 
 def compiled(
-    function: Callable[..., Tree], variables: Sequence[keras.Variable]
+    function: Callable[..., Tree], variables: Sequence[keras.Variable], free_axes: int = 1
 ) -> Callable[..., Tree]:
-    """Compile a function of NumPy arrays that reads, and may assign, `variables`."""
+    """Compile a function of NumPy arrays that reads, and may assign, `variables`.
+
+    The first `free_axes` of each array may differ from call to call.
+    """
     traced = None
 
     def call(*arrays: Tree) -> Tree:
         nonlocal traced
         if traced is None:
             specs = tree.map_structure(
-                lambda a: tf.TensorSpec((None, *a.shape[1:])[: len(a.shape)], a.dtype), arrays
+                lambda a: tf.TensorSpec(
+                    [None if axis < free_axes else n for axis, n in enumerate(a.shape)], a.dtype
+                ),
+                arrays,
             )
             traced = tf.function(function, specs, jit_compile=uses_xla(), autograph=False)
         return tree.map_structure(lambda tensor: tensor.numpy(), traced(*arrays))
@@ -191,6 +197,24 @@ def rows(needed: Tensor, multiple: int = _ROWS_PER_STEP) -> AllRows | _SomeRows:
         # Adds 0. Grappler would fold a constant count into a loop whose rows then shrink.
         count += tf.random.uniform((), 0, 1, tf.int32)
     return _SomeRows(tf.concat([chosen, others], 0)[:count], total)
+
+
+def longest(lengths: Tensor, time: int) -> Tensor:
+    """How many of a batch's `time` columns to compute: those in use, where shapes may shrink."""
+    return time if _shapes_are_static() else _round_up(tf.reduce_max(lengths), 2, time)
+
+
+# `keras.ops` has these three only in forms that oneDNN does not fuse with a product.
+def add_bias(values: Tensor, bias: Tensor) -> Tensor:
+    return tf.nn.bias_add(values, bias)
+
+
+def gelu(values: Tensor, approximate: bool) -> Tensor:
+    return tf.nn.gelu(values, approximate)
+
+
+def matmul_transposed(left: Tensor, right: Tensor) -> Tensor:
+    return tf.matmul(left, right, transpose_b=True)
 
 
 def scan(

@@ -1,6 +1,8 @@
 """Score a run, score anybody's samples, or make the paper's Table 1.
 
 DIR                                   also writes DIR/report/
+DIR DIR FILE ...                      one table of them all, and a report in runs/comparison
+DIR --judge                           how well a pretrained model tells it from real text
 --samples FILE --references FILE      needs no TensorFlow
 --table1 [data and preset flags]      trains what is missing
 """
@@ -17,29 +19,39 @@ from textgan_tf.errors import UserError
 def main(arguments: Sequence[str], program: str) -> None:
     parser = Parser(program.format("evaluate"), __doc__)
     add = parser.add_argument_group("Common").add_argument
-    add("run", nargs="?", metavar="DIR", help="a run folder")
+    add("run", nargs="*", metavar="DIR_OR_FILE", help="run folders, or files of samples")
     for name, doc in (
         ("--samples", "sentences to score"),
         ("--references", "real sentences [for DIR, its test text]"),
         ("--input", "for a seq2seq DIR: the sentences that --references answer"),
-        ("--train", "the training text, for the copied share of --samples"),
+        ("--train", "the training text, to look for copies in [for DIR, its own]"),
     ):
         add(name, nargs="+", type=Path, metavar="FILE", help=doc)
+    doc = "also score in a pretrained model's features, which it downloads [smollm2]"
+    add("--judge", nargs="?", const=True, metavar="MODEL", help=doc)
     add("-n", type=int, help="how many sentences DIR writes [10000, or one for each pair]")
     add("--split", choices=("test", "valid"), help="DIR's references; tune on valid [test]")
     add("--bleu", choices=("sentence", "corpus"), help="mean of sentences, or corpus [sentence]")
     add("--encoder", metavar="DIR", help="the run whose features KDE and Fréchet distance use")
-    add("--json", action="store_true", help="print one JSON object")
-    add("--out", metavar="DIR", help="where reports go [runs/table1, or DIR/report]")
+    add("--json", action="store_true", help="print a JSON object, or a list for several")
+    add(
+        "--out", metavar="DIR", help="where reports go [DIR/report, runs/comparison or runs/table1]"
+    )
     add = (table := parser.add_argument_group("Table 1")).add_argument
     add("--table1", action="store_true", help="compare all the models of the paper")
+    add("--models", nargs="+", metavar="NAME", help="its rows [the paper's, and lm]")
     add("--seeds", type=int, metavar="N", help="train each row of Table 1 this many times [1]")
     parser.add_training_flags(table)
     parser.add_settings([DecodingConfig])
     given = parser.given(arguments)
     as_json, is_table = given.pop("json", False), given.pop("table1", False)
-    if is_table + ("run" in given) + ("samples" in given) != 1:
-        raise UserError("give one of: a run folder, --samples with --references, or --table1")
+    runs = given.pop("run", [])
+    if not runs and isinstance(given.get("judge"), str) and not is_table and "samples" not in given:
+        raise UserError(f"{given['judge']} was taken as the judge; put --judge after the runs")
+    if is_table + bool(runs) + ("samples" in given) != 1:
+        raise UserError(
+            "give one of: run folders or files, --samples with --references, or --table1"
+        )
 
     from textgan_tf.evaluation.report.tables import terminal_scores, terminal_table
 
@@ -51,8 +63,10 @@ def main(arguments: Sequence[str], program: str) -> None:
     else:
         from textgan_tf.evaluation.evaluate import evaluate
 
-        if "run" in given and not as_json:
-            given.setdefault("out", Path(given["run"], "report"))
-        result = evaluate(**given)
-    show = terminal_table if is_table else terminal_scores
+        if len(runs) > 1 and not as_json:
+            given = {"out": Path("runs", "comparison"), "as_table": True} | given
+        elif runs and Path(runs[0]).is_dir() and not as_json:
+            given.setdefault("out", Path(runs[0], "report"))
+        result = evaluate(runs if len(runs) > 1 else next(iter(runs), None), **given)
+    show = terminal_table if is_table or len(runs) > 1 else terminal_scores
     print(json.dumps(result) if as_json else show(result), flush=True)

@@ -64,10 +64,12 @@ class Parser(argparse.ArgumentParser):
     def add_training_flags(self, common: Any) -> None:
         """The most used ones go in the group `common`, and the rest in groups of their own."""
         self.add_data_flag(
-            common, "--data", "files or folders; - is standard input [built-in speeches]"
+            common,
+            "--data",
+            "files or folders; - is standard input, and oracle is SeqGAN's [built-in speeches]",
         )
         common.add_argument("--preset", choices=PRESETS, help="sizes and steps [quick]")
-        for name in ("steps", "seed"):
+        for name in ("method", "steps", "seed"):
             self.add_setting(common, Config, name)
         data = self.add_argument_group("More data (text, CSV, TSV or JSON)")
         for name, doc in (

@@ -32,6 +32,9 @@ class Config(TextSettings):
     The defaults are the `quick` preset.
     """
 
+    method: Literal["tuned", "paper"] = option(
+        "tuned", "our algorithm, or the authors'; --preset paper implies paper"
+    )
     lowercase: bool = option(False, "learn and write lower-case text")
     max_length: int | None = option(
         None, "drop training sentences with more tokens; unset, about the longest 1%", 1, 2048
@@ -106,12 +109,7 @@ SHARED_PRESETS: dict[str, dict[str, Any]] = {
     "quick": {},
     "standard": {"vocab_size": 10000, "embedding_size": 160, "hidden_size": 384, "validations": 12},
     "large": _PAPER_SIZES,
-    "paper": _PAPER_SIZES
-    | {
-        "max_length": 60,
-        "lowercase": True,
-        "equal_shares": True,
-        "keep": "last",
-        "coverage": False,
-    },
+    "paper": _PAPER_SIZES | {"max_length": 60},
 }
+# What `--method paper` changes for every model. A recipe's `paper_method` adds its own.
+SHARED_PAPER_METHOD = {"lowercase": True, "equal_shares": True, "keep": "last", "coverage": False}

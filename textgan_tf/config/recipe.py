@@ -5,7 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
-from textgan_tf.config.base import CHARACTERS_PER_WORD, PRESETS, SHARED_PRESETS, Config
+from textgan_tf.config.base import (
+    CHARACTERS_PER_WORD,
+    PRESETS,
+    SHARED_PAPER_METHOD,
+    SHARED_PRESETS,
+    Config,
+)
 from textgan_tf.config.options import checked
 
 ConfigT = TypeVar("ConfigT", bound=Config)
@@ -63,6 +69,7 @@ class Recipe(Generic[ConfigT]):
         defaults: Settings for every preset.
         temperature: How it decodes unless told otherwise; 0 takes the best word.
         needs: What it needs besides sentences.
+        paper_method: For each preset, the settings that `--method paper` changes.
     """
 
     name: str
@@ -74,17 +81,28 @@ class Recipe(Generic[ConfigT]):
     defaults: Mapping[str, Any] = field(default_factory=dict)
     temperature: float = 0.0
     needs: Literal["pairs", "labels", "base"] | None = None
+    paper_method: Presets = field(default_factory=dict)
 
     def configure(self, preset: str = "quick", **settings: Any) -> ConfigT:
         """The preset's config, with `settings` on top."""
         checked("preset", preset, str, PRESETS)
         self.config.check_names(settings, self.name)
-        values = {**SHARED_PRESETS[preset], **self.presets.get(preset, {}), **self.defaults}
+        method = settings.get("method", "paper" if preset == "paper" else "tuned")
+        if (preset, method) == ("paper", "tuned"):
+            preset = "large"  # the paper's sizes, with a schedule that suits our method
+        values = {**SHARED_PRESETS[preset], **self.presets.get(preset, {}), "method": method}
+        if method == "paper":
+            values |= {**SHARED_PAPER_METHOD, **self.paper_method.get(preset, {})}
+        values |= self.defaults
         if settings.get("tokens") == "char" and values.get("max_length"):
             values["max_length"] *= CHARACTERS_PER_WORD
         if settings.get("keep_case"):
             values["lowercase"] = False
         return self.config(**(values | settings))
+
+
+def at_every_preset(**settings: Any) -> Presets:
+    return dict.fromkeys(PRESETS, settings)
 
 
 def overlay(presets: Presets, **changes: Mapping[str, Any]) -> Presets:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from textgan_tf.config import Config, flag
+from textgan_tf.data import oracle
 from textgan_tf.data.io.files import Pipe
 from textgan_tf.data.io.inputs import Source, as_sources
 from textgan_tf.errors import UserError
@@ -31,14 +32,20 @@ class Sources:
     @classmethod
     def taken_from(cls, arguments: dict[str, Any]) -> "Sources":
         """Remove the data arguments from `arguments`."""
-        return cls(**{name: as_sources(arguments.pop(name, None), name) for name in SOURCE_NAMES})
+        given = {name: as_sources(arguments.pop(name, None), name) for name in SOURCE_NAMES}
+        if is_oracle(given["data"]):  # it has held-out text of its own
+            given |= {name: given[name] or [oracle.OracleText(name)] for name in ("valid", "test")}
+        return cls(**given)
 
     def to_json(self) -> dict[str, list[str | None]]:
         """Absolute paths. What cannot be read again, such as a pipe, stands as null."""
-        return {
-            name: [str(s.absolute()) if isinstance(s, Path) else None for s in getattr(self, name)]
-            for name in SOURCE_NAMES
-        }
+
+        def described(source: Source) -> str | None:
+            if isinstance(source, oracle.OracleText):
+                return oracle.NAME
+            return str(source.absolute()) if isinstance(source, Path) else None
+
+        return {name: list(map(described, getattr(self, name))) for name in SOURCE_NAMES}
 
     def or_recorded(
         self, recorded: dict[str, list[str | None]], names: Sequence[str] = ()
@@ -52,8 +59,16 @@ class Sources:
                     raise UserError(
                         f"this run's {name} came from a pipe or Python; give {flag(name)} again"
                     )
-                filled[name] = [Path(path) for path in paths if path]
+                filled[name] = [
+                    oracle.OracleText(name) if path == oracle.NAME else Path(path)
+                    for path in paths
+                    if path
+                ]
         return dataclasses.replace(self, **filled)  # type: ignore[arg-type]
+
+
+def is_oracle(sources: Sequence[Source]) -> bool:
+    return len(sources) == 1 and isinstance(sources[0], oracle.OracleText)
 
 
 SOURCE_NAMES = [source.name for source in dataclasses.fields(Sources)]

@@ -53,6 +53,10 @@ class Tokens:
         """Up to `count` sentences, evenly spaced."""
         return self.take(np.linspace(0, len(self) - 1, min(count, len(self))).astype(int))
 
+    def shuffled(self) -> Self:
+        """In an order that looks random, and is the same every time."""
+        return self.take(np.argsort(scramble(np.arange(len(self), dtype=np.uint64))))
+
     def counts(self) -> np.ndarray:
         """How often each of `words` occurs."""
         counts = np.zeros(len(self.words), np.int64)
@@ -79,10 +83,14 @@ class Tokens:
         return [list(itertools.islice(tokens, length)) for length in self.rows.lengths.tolist()]
 
     @cached_property
+    def word_hashes(self) -> np.ndarray:
+        digests = b"".join(hashlib.blake2b(w.encode(), digest_size=8).digest() for w in self.words)
+        return np.frombuffer(digests, "<u8")
+
+    @cached_property
     def hashes(self) -> np.ndarray:
         """64 bits for each sentence that depend on its tokens alone. Run folders store them."""
-        digests = b"".join(hashlib.blake2b(w.encode(), digest_size=8).digest() for w in self.words)
-        word_hashes, hashes = np.frombuffer(digests, "<u8"), [np.zeros(0, np.uint64)]
+        word_hashes, hashes = self.word_hashes, [np.zeros(0, np.uint64)]
         for block in self.rows.blocks():
             salts = scramble(np.arange(block.lengths.max(), dtype=np.uint64))[block.positions()]
             hashes.append(block.sums(scramble(word_hashes[block.ids] ^ salts)))

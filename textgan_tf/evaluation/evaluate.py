@@ -1,26 +1,22 @@
-"""`evaluate`: the scores of a run, or of sentences from anywhere."""
+"""`evaluate`: the scores of runs, and of sentences from anywhere, alone or side by side."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from textgan_tf.config import TextSettings, flag
+from textgan_tf.config import TextSettings
 from textgan_tf.config.options import checked
 from textgan_tf.console import say
-from textgan_tf.data.examples import Examples, read_text
-from textgan_tf.data.io.inputs import Given, as_sources
-from textgan_tf.data.io.read import SourceReader
-from textgan_tf.data.pairs import read_pairs
-from textgan_tf.data.sources import Sources
-from textgan_tf.data.splits import read_split, read_splits
-from textgan_tf.data.tokenizers.scoring import ScoreTokenizer, is_unspaced
+from textgan_tf.data.io.files import Pipe
+from textgan_tf.data.io.inputs import Given
 from textgan_tf.decoding.config import DecodingConfig
 from textgan_tf.errors import UserError
+from textgan_tf.evaluation.findings import findings, language_model_curve
+from textgan_tf.evaluation.judge import Judge, find_judge
 from textgan_tf.evaluation.protocol import FeatureSpace, Protocol, Row
 from textgan_tf.evaluation.report.files import require_free
+from textgan_tf.evaluation.report.summary import summary
+from textgan_tf.evaluation.texts import Entry, Texts, refuse
 from textgan_tf.inference.arguments import as_count, as_path, as_seed
 from textgan_tf.inference.loading import load
 
@@ -29,150 +25,130 @@ if TYPE_CHECKING:
 
     Run = str | os.PathLike[str] | TextModel
 
+_FOR_RUNS = ("seed", "split", "backend", "precision", "input", "target_column")
+
 
 def evaluate(
-    run: "Run | None" = None,
+    run: "Run | list[Run] | None" = None,
     *,
     samples: Given = None,
     references: Given = None,
+    train: Given = None,
     bleu: str = "sentence",
     encoder: "Run | None" = None,
+    judge: str | bool | None = None,
+    as_table: bool = False,
     **options: Any,
-) -> dict[str, Any]:
-    """Score a run, or score `samples` against `references`.
+) -> Any:
+    """Score a run, or `samples`, or a list of runs and files all alike.
 
     Args:
-        run: A run folder, or a loaded model.
+        run: A run folder, a loaded model or a file of samples; or a list of those.
         samples: Sentences from anywhere: a path, a list of paths or a list of strings.
-        references: Real sentences, likewise. A run's own test text, unless given.
+        references: Real sentences, likewise. The first run's own test text, unless given.
+        train: The text to look for copies in, likewise. Each run's own, unless given.
         bleu: "sentence" for the mean over sentences, or "corpus".
         encoder: The run whose features `kde` and `frechet` are measured in.
+        judge: True, or the name of a pretrained model, for the judge's scores.
+        as_table: Whether to return what `report.json` holds instead.
         **options: Any other flag of `evaluate.py`, with underscores. `out` writes a report.
 
     Returns:
-        The scores by name, and their "signature".
+        The scores by name, and their "signature". For a list, a list of those, each with a "name".
     """
-    if (run is None) == (samples is None):
+    if (run is None) == (samples is None) or run == []:
         raise UserError("give either a run or samples")
     checked("bleu", bleu, str, ("sentence", "corpus"))
+    is_list = isinstance(run, list | tuple)
+    given: list[Any] = list(run) if is_list else [] if run is None else [run]  # type: ignore[arg-type]
+    n, out = options.pop("n", None), options.pop("out", None)
     reading = _take(options, *TextSettings.names())
-    if run is None:
-        train = options.pop("train", None)
-        _refuse(options, "--samples")
-        return _summary(_score_files(samples, references, train, reading, bleu, encoder))
-
-    decoding = _take(options, *DecodingConfig.names())
-    n, seed = options.pop("n", None), as_seed(options.pop("seed", 0))
-    n = None if n is None else as_count("n", n, 1)
-    split = checked("split", options.pop("split", "test"), str, ("test", "valid"))
-    out, where = options.pop("out", None), _take(options, "backend", "precision")
-    inputs = options.pop("input", None)
-    column = options.pop("target_column", None) if inputs is not None else None
-    _refuse(options, "a run folder")
-    model = _loaded(run, **where)
+    has_runs = not all(map(_is_file, given))
+    decoding = _take(options, *DecodingConfig.names() * has_runs)
+    for_runs = _take(options, *_FOR_RUNS * has_runs)
+    refuse(options, "a run folder" if has_runs else "--samples")
+    n, seed = None if n is None else as_count("n", n, 1), as_seed(for_runs.get("seed", 0))
     if out is not None:
         require_free(out := as_path("out", out), "report")
-    if (inputs is not None) != (references is not None and model.vocabulary.inputs is not None):
-        raise UserError("--input and --references go together, for a run trained on pairs")
-    settings: TextSettings = model.config
-    if references is None:
-        _refuse(reading, "a run folder without --references")
-        real = _recorded(model, split)
-    else:
-        own: dict[str, Any] = {"tokens": settings.tokens, "keep_case": settings.keep_case}
-        settings = TextSettings(**own | reading)
-        real = _given(references, inputs, SourceReader(settings), column)
-    n = min(n or len(real), len(real)) if real.inputs else n or 10_000
-    extractor = model if encoder is None else _loaded(encoder)
-    space = FeatureSpace(extractor, real.text) if encoder or "encoder" in model.networks else None
-    protocol = Protocol(_tokenizer(settings), real, n, bleu, seed, space)
-    row = protocol.score_model(model, **decoding)
-    row.whole |= model.accuracy(real)
+    judging = find_judge(judge)
+    entries = _entries(given, _take(for_runs, "backend", "precision"))
+    entries = entries or [Entry("samples", samples=samples)]
+    models = {entry.name: entry.model for entry in entries if entry.model is not None}
+
+    text = Texts(entries, references, train, reading, for_runs)
+    real, count = text.references, text.count(n)
+    extractor = next((m for m in models.values() if "encoder" in m.networks), None)
+    extractor = extractor if encoder is None else _loaded(encoder)
+    protocol = Protocol(
+        text.tokenizer,
+        real,
+        count,
+        bleu,
+        seed,
+        FeatureSpace(extractor, real.text) if extractor else None,
+        Judge(judging, real.text, count) if judging else None,
+        text.has_oracle,
+        wants_errors=len(entries) > 1,
+    )
+    rows = {entry.name: _score(entry, text, protocol, decoding) for entry in entries}
+    baseline = protocol.score_references(text.training(entries[0]), *text.spare(bool(judging)))
+    table = {name: [row] for name, row in rows.items()}
+    curve = language_model_curve(table, models, protocol)
+    found: dict[str, Any] = {}
+    if out is not None or as_table:
+        table |= {"real": [baseline]} if baseline.whole else {}
+        found = findings(table, models, protocol, curve)
+        found["summary"] = summary(found)
     if out is not None:
         from textgan_tf.evaluation.report.document import write_report
 
-        name, shows_inputs = model.name, inputs is not None
-        write_report(out, "report", {name: [row]}, {name: model}, protocol, shows_inputs)
-    return _summary(row)
+        write_report(out, "report", found, table, models, protocol, "input" in for_runs)
+    if as_table:
+        return found
+    beside = {f"real_{name}": value for name, value in baseline.whole.items()}
+    results = {k: {**row.scores(), **beside, "signature": row.signature} for k, row in rows.items()}
+    if is_list:
+        return [{"name": name} | scores for name, scores in results.items()]
+    return results[entries[0].name]
 
 
-def _score_files(
-    samples: Given,
-    references: Given,
-    train: Given,
-    reading: dict[str, Any],
-    bleu: str,
-    encoder: Any,
-) -> Row:
-    if references is None:
-        raise UserError("--samples needs --references")
-    reader = SourceReader(settings := TextSettings(**reading))
-    real, lines = read_text(references, reader, "references"), read_text(samples, reader, "samples")
-    training = None if train is None else read_text(train, reader, "train")
-    reader.finish()
-    if settings.tokens == "word" and is_unspaced(real):
-        say("the references have no spaces between their words, so characters are scored")
-        settings = replace(settings, tokens="char")
-    text, tokenizer = lines.take(lines.rows.lengths > 0), _tokenizer(settings)
-    if blank := len(lines) - len(text):
+def _score(entry: Entry, text: Texts, protocol: Protocol, decoding: dict[str, Any]) -> Row:
+    if entry.model is not None:
+        row = protocol.score_model(entry.model, text.training(entry), **decoding)
+        row.whole |= entry.model.accuracy(protocol.references)
+        return row
+    lines = text.files[entry.name]
+    samples = lines.take(lines.rows.lengths > 0)
+    if blank := len(lines) - len(samples):
         say(f"left out {blank:,} blank lines of the samples")
-    hashes = None if training is None else np.unique(tokenizer(training).hashes)
-    examples = Examples.of(real, settings)
-    space = None if encoder is None else FeatureSpace(_loaded(encoder), examples.text)
-    protocol = Protocol(tokenizer, examples, len(text), bleu, space=space)
-    return protocol.score(text, hashes, **({"blank": blank} if blank else {}))
+    how = {"blank": blank} if blank else {}
+    return protocol.score(samples.spread(protocol.count), text.training(entry), **how)
 
 
-def _summary(row: Row) -> dict[str, Any]:
-    return {**row.scores(), "signature": row.signature}
+def _entries(given: list[Any], where: dict[str, Any]) -> list[Entry]:
+    """Several are named by as little of their paths as tells them apart, and one by its model."""
+    entries = [
+        Entry("", samples=each) if _is_file(each) else Entry("", _loaded(each, **where))
+        for each in given
+    ]
+    paths = [Path(e.samples) if e.model is None else e.model.folder.path for e in entries]
+    options = ([path.resolve().name for path in paths], list(map(str, paths)))
+    numbered = [f"{path} ({number})" for number, path in enumerate(paths, 1)]
+    names = next((each for each in options if len(set(each)) == len(paths)), numbered)
+    for entry, name in zip(entries, names, strict=True):
+        entry.name = entry.model.name if entry.model and len(given) == 1 else name
+        entry.name += " (yours)" * (entry.name == "real")  # that row is the references'
+    return entries
 
 
-def _given(references: Given, inputs: Given, reader: SourceReader, column: str | None) -> Examples:
-    if inputs is None:
-        examples = Examples.of(read_text(references, reader, "references"), reader.settings)
-    else:
-        sides = as_sources(inputs, "input"), as_sources(references, "references")
-        examples = read_pairs(*sides, reader, column)
-    reader.finish()
-    return examples
-
-
-def _recorded(model: "TextModel", split: str) -> Examples:
-    """The run's own held-out text, if it is still where it was and as it was."""
-    record, reader = model.record, SourceReader(model.config)
-    try:
-        if record.sources[split]:
-            named = Sources(
-                [Path(path or "") for path in record.sources["data"]]
-            )  # for file labels
-            sources = named.or_recorded(record.sources, (split, f"target_{split}"))
-            examples = read_split(sources, split, record.config, reader)
-        else:
-            examples = read_splits(Sources().or_recorded(record.sources), record.config, reader)[
-                split
-            ]
-        problem = "" if examples.digest == record.digests[split] else "it has changed"
-    except UserError as error:
-        problem = str(error).partition(";")[0]
-    if problem:
-        raise UserError(f"cannot use this run's {split} text ({problem}); pass --references FILE")
-    if record.digests[split] == record.digests["train"]:
-        say("the corpus was too small to split, so the references are the training text")
-    return examples
+def _is_file(given: Any) -> bool:
+    is_path = isinstance(given, str | os.PathLike)
+    return is_path and (Path(given).is_file() or Pipe.is_at(Path(given)))
 
 
 def _loaded(run: Any, **where: Any) -> "TextModel":
     return run if hasattr(run, "networks") and hasattr(run, "record") else load(run, **where)
 
 
-def _tokenizer(settings: TextSettings) -> ScoreTokenizer:
-    return ScoreTokenizer.named(settings.tokens, settings.keep_case)
-
-
 def _take(options: dict[str, Any], *names: str) -> dict[str, Any]:
     return {name: options.pop(name) for name in names if name in options}
-
-
-def _refuse(options: dict[str, Any], what: str) -> None:
-    if options:
-        raise UserError(f"{flag(min(options))} does not go with {what}")

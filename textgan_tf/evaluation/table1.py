@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,14 +13,19 @@ from textgan_tf.config import Config, flag, registry
 from textgan_tf.console import say
 from textgan_tf.data.corpus import Corpus, load_corpus
 from textgan_tf.data.io.inputs import as_sources
-from textgan_tf.data.sources import Sources
-from textgan_tf.data.text import Text, is_among
+from textgan_tf.data.sources import Sources, is_oracle
+from textgan_tf.data.text import Text, Tokens, is_among
 from textgan_tf.errors import UserError
+from textgan_tf.evaluation.claims import Claims
+from textgan_tf.evaluation.findings import findings, language_model_curve
+from textgan_tf.evaluation.judge import Judge, find_judge
 from textgan_tf.evaluation.protocol import FeatureSpace, Protocol, Row
 from textgan_tf.evaluation.report.document import write_report
 from textgan_tf.evaluation.report.files import require_free
+from textgan_tf.evaluation.report.summary import summary
 from textgan_tf.inference.arguments import as_count, as_path, as_seed
 from textgan_tf.inference.loading import load
+from textgan_tf.metrics.copies import is_near_copy
 from textgan_tf.runs.folder import RECORD, WEIGHTS, RunFolder
 from textgan_tf.training.session import train
 
@@ -28,6 +34,10 @@ if TYPE_CHECKING:
 
 MODELS = ("ae", "vae", "seqgan", "textgan_mm", "textgan_cm", "textgan_mmd", "textgan_mmd_l", "lm")
 SAMPLES = 3200  # ten rounds of 320
+_METHODS = {
+    "tuned": "The models use our tuned method. For their authors' algorithms, pass --method paper.",
+    "paper": "The models use their authors' algorithms (--method paper).",
+}
 
 
 def table1(
@@ -35,6 +45,9 @@ def table1(
     preset: str = "quick",
     seeds: int = 1,
     seed: int = 0,
+    *,
+    models: Sequence[str] | None = None,
+    judge: str | bool | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
     """Train the paper's models on the same text, and score them all alike.
@@ -44,7 +57,9 @@ def table1(
         preset: As for `train`.
         seeds: How many times each model is trained.
         seed: The first of their seeds.
-        **settings: The data and any other flag of `train.py`, with underscores.
+        models: The rows; the paper's and `lm` unless given. `ae` is trained anyway, for KDE.
+        judge: As for `evaluate`.
+        **settings: The data, `method` and any other flag of `train.py`, with underscores.
 
     Returns:
         What `table1.json` holds.
@@ -54,7 +69,9 @@ def table1(
     # As sources, so that a pipe is read only once. A list of sentences stands for itself.
     given = {name: as_sources(settings.pop(name, None), name) for name in ("data", "valid", "test")}
     data = {k: v[0] if v and isinstance(v[0], list) else v or None for k, v in given.items()}
-    recipes = [registry.find(name) for name in MODELS]
+    method = settings.get("method", "paper" if preset == "paper" else "tuned")
+    names = _row_names(models, method)
+    recipes = [registry.find(name) for name in dict.fromkeys(["ae", *names])]
     for name in settings:
         if name == "label_column" or not any(name in recipe.config.names() for recipe in recipes):
             raise UserError(f"{flag(name)} does not go with --table1")
@@ -66,26 +83,61 @@ def table1(
         )
         for recipe in recipes
     }
+    judging = find_judge(judge)
     backend.start(settings["backend"])
     corpus = load_corpus(Sources.taken_from(dict(data)), configs["ae"])
 
-    rows: dict[str, list[Row]] = {name: [] for name in MODELS}
+    references = corpus.splits["test"]
+    judge_of_rows = Judge(judging, references.text, SAMPLES) if judging else None
+
+    def trained(name: str, number: int) -> "TextModel":
+        config = dataclasses.replace(configs[name], seed=number)
+        return _trained(name, preset, config, out, data, corpus)
+
+    ae = trained("ae", seed)  # its encoder serves every row
+    space, has_oracle = FeatureSpace(ae, references.text), is_oracle(given["data"])
+    protocol = Protocol(
+        ae.score_tokenizer,
+        references,
+        SAMPLES,
+        "corpus",
+        seed,
+        space,
+        judge_of_rows,
+        has_oracle,
+        True,
+    )
+    training = protocol.tokenizer(corpus.splits["train"].text)
+    rows: dict[str, list[Row]] = {name: [] for name in names}
     first: dict[str, TextModel] = {}
-    protocol = None
     for number in range(seed, seed + seeds):
-        for name in MODELS:
-            config = dataclasses.replace(configs[name], seed=number)
-            model = _trained(name, preset, config, out, data, corpus)
-            if protocol is None:  # the first AE's encoder serves every row
-                references, tokenizer = corpus.splits["test"], model.score_tokenizer
-                space = FeatureSpace(model, references.text)
-                protocol = Protocol(tokenizer, references, SAMPLES, "corpus", seed, space)
+        for name in names:
+            model = ae if (name, number) == ("ae", seed) else trained(name, number)
             say(f"scoring {name}, seed {number}")
-            rows[name].append(protocol.score_model(model))
+            rows[name].append(protocol.score_model(model, training))
             first.setdefault(name, model)
-    assert protocol is not None
-    rows["real"] = [_real_row(corpus, protocol)]
-    return write_report(out, "table1", rows, first, protocol)
+    rows["real"] = [_real_row(corpus, protocol, training)]
+
+    result = findings(rows, first, protocol, language_model_curve(rows, first, protocol))
+    result["method"] = method
+    result["protocol"] = f"The {method} method, at the {preset} preset. {result['protocol']}"
+    sentences = {name: each[0].sentences for name, each in rows.items()}
+    claims = Claims(result, first, sentences, protocol, corpus.splits["train"])
+    result["claims"] = [claim._asdict() for claim in claims]
+    result["summary"] = [_METHODS[method], *summary(result)]
+    write_report(out, "table1", result, rows, first, protocol)
+    return result
+
+
+def _row_names(models: Sequence[str] | None, method: str) -> list[str]:
+    if models is None:  # one of the paper's claims needs the standard GAN
+        return [*MODELS[:-1], *["gan"] * (method == "paper"), MODELS[-1]]
+    names = list(dict.fromkeys([models] if isinstance(models, str) else models))
+    if needy := [name for name in names if registry.find(name).needs]:
+        raise UserError(f"{needy[0]} needs more than sentences, so it cannot join --table1")
+    if not names:
+        raise UserError("--models needs at least one name")
+    return names
 
 
 def _trained(
@@ -107,7 +159,7 @@ def _trained(
     return train(name, resume=folder.path, **settings)
 
 
-def _real_row(corpus: Corpus, protocol: Protocol) -> Row:
+def _real_row(corpus: Corpus, protocol: Protocol, training: Tokens) -> Row:
     """Validation sentences, made up to the same number from the training text if too few."""
     valid, train = corpus.splits["valid"], corpus.splits["train"]
     held_out = valid.sample(SAMPLES, corpus.train.equal_shares)
@@ -119,4 +171,7 @@ def _real_row(corpus: Corpus, protocol: Protocol) -> Row:
         Text.concatenate([held_out.text, others.text]), None, decoding=origin, seed="none"
     )
     row.whole["copied"] = float(np.mean(is_among(held_out.hashes, corpus.train_hashes)))
+    row.whole["near_copied"] = float(
+        is_near_copy(protocol.tokenizer(held_out.text), training).mean()
+    )
     return row

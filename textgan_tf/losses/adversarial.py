@@ -7,12 +7,17 @@ from textgan_tf.backend import Tensor
 
 def gan_value(real: Tensor, fake: Tensor, softness: float) -> Tensor:
     """L_GAN of equation 2, from D's probabilities, squeezed into [softness, 1 - softness]."""
+    return _log_softened(real, softness) + _log_softened(1 - fake, softness)
+
+
+def generator_gan_loss(fake: Tensor, softness: float) -> Tensor:
+    """-log D(G(z)): the non-saturating loss of Goodfellow et al. (2014)."""
+    return -_log_softened(fake, softness)
+
+
+def _log_softened(probability: Tensor, softness: float) -> Tensor:
     softness = max(softness, 1e-7)
-
-    def log_softened(probability: Tensor) -> Tensor:
-        return ops.mean(ops.log(softness + (1 - 2 * softness) * probability))
-
-    return log_softened(real) + log_softened(1 - fake)
+    return ops.mean(ops.log(softness + (1 - 2 * softness) * probability))
 
 
 def accuracy(real: Tensor, fake: Tensor) -> Tensor:

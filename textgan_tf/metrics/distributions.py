@@ -1,6 +1,6 @@
 """Distances between the distribution of the samples and that of real text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -58,3 +58,9 @@ def frechet_distance(real: np.ndarray, fake: np.ndarray) -> float:
     shared = np.sqrt(np.linalg.eigvalsh(root.T @ fake_spread @ root).clip(0)).sum()
     gap = real.mean(axis=0, dtype=np.float64) - fake.mean(axis=0, dtype=np.float64)
     return max(float(gap @ gap + np.trace(real_spread + fake_spread) - 2 * shared), 0.0)
+
+
+def bootstrap_error(measure: Callable[[np.ndarray], float], count: int, draws: int = 10) -> float:
+    """The standard error of a measure of `count` rows, which it is given the indices of."""
+    rng = np.random.default_rng(0)
+    return float(np.std([measure(rng.integers(count, size=count)) for _ in range(draws)], ddof=1))

@@ -21,6 +21,8 @@ class Discriminator(Network):
         latent_size: Of the generator's latent code.
         head_size: The hidden units of the real/fake head.
         batch_norm: Whether to normalise the features before their activation.
+        latent_activation: Of the head that reconstructs the code. The paper's "tanh" suits only
+            codes from U(-1, 1).
         **options: See `Network`.
     """
 
@@ -30,6 +32,7 @@ class Discriminator(Network):
         latent_size: int,
         head_size: int = 200,
         batch_norm: bool = False,
+        latent_activation: str | None = None,
         name: str = "discriminator",
         **options: Any,
     ) -> None:
@@ -39,7 +42,9 @@ class Discriminator(Network):
         self.class_hidden = self.dense("class_hidden", size, head_size, activation="sigmoid")
         self.class_output = self.dense("class_output", head_size, 2, activation="softmax")
         self.latent_hidden = self.dense("latent_hidden", size, size, activation="sigmoid")
-        self.latent_output = self.dense("latent_output", size, latent_size, activation="tanh")
+        self.latent_output = self.dense(
+            "latent_output", size, latent_size, activation=latent_activation
+        )
         if batch_norm:
             norm = keras.layers.BatchNormalization(momentum=0.9, dtype="float32", name="norm")
             self.norm = self.initialized(norm, (None, size))
@@ -65,14 +70,29 @@ class Discriminator(Network):
 
 
 class Compressor(Network):
-    """MMD-L's map from the discriminator's (batch, features) to (batch, size)."""
+    """MMD-L's map from the discriminator's (batch, features) to (batch, size).
 
-    def __init__(self, features: int, size: int, name: str = "compressor", **options: Any) -> None:
+    Args:
+        features, size: Its widths, in and out.
+        hidden_size: Of the layer between; as wide as the features unless given. 0 leaves it out.
+        **options: See `Network`.
+    """
+
+    def __init__(
+        self,
+        features: int,
+        size: int,
+        hidden_size: int | None = None,
+        name: str = "compressor",
+        **options: Any,
+    ) -> None:
         super().__init__(name, **options)
-        self.size, self.narrow = size, self.dense("narrow", features, size, activation="tanh")
+        width, self.size = features if hidden_size is None else hidden_size, size
+        self.hidden = self.dense("hidden", features, width, activation="tanh") if width else None
+        self.narrow = self.dense("narrow", width or features, size, activation="tanh")
 
     def call(self, features: Tensor) -> Tensor:
-        return self.narrow(features)
+        return self.narrow(features if self.hidden is None else self.hidden(features))
 
 
 class HighwayDiscriminator(Network):

@@ -8,7 +8,7 @@ from textgan_tf.objectives.likelihood import LanguageModel
 from textgan_tf.objectives.seq2seq import Seq2Seq
 from textgan_tf.objectives.seqgan import DiscriminatorPretraining, SeqGAN
 from textgan_tf.objectives.swap import SwapPretraining
-from textgan_tf.objectives.textgan import TextGAN
+from textgan_tf.objectives.textgan import CompressorPretraining, StandardGAN, TextGAN
 from textgan_tf.objectives.tuning import RewardPolicy, Steering
 from textgan_tf.objectives.vae import VAE
 
@@ -26,4 +26,6 @@ __all__ = [
     "Steering",
     "SwapPretraining",
     "TextGAN",
+    "CompressorPretraining",
+    "StandardGAN",
 ]

@@ -22,6 +22,7 @@ from textgan_tf.objectives.noise import Noise
 
 Logs = dict[str, Tensor]
 Loss = Callable[[], tuple[Tensor, Logs]]
+LatestLogs = tuple[tuple[str, ...], keras.Variable]
 OVERFLOWED = 1e20  # logged as the norm of a gradient that was dropped
 
 
@@ -127,6 +128,22 @@ class Objective(SerializableModel):
 
         logs, gradients = backend.value_and_grad(loss, variables)
         return logs | {f"{player}_gradient_norm": backend.fused(apply, variables)(gradients)}
+
+    def every(self, period: int, action: Callable[[], Logs], latest: LatestLogs) -> Logs:
+        """Run `action` at the first of every `period` steps. Returns its latest logs."""
+        names, values = latest
+
+        def run() -> None:
+            logs = action()
+            values.assign(ops.stack([logs[name] for name in names]))
+
+        backend.run_if(ops.equal(self.steps_taken() % period, 0), run)
+        return dict(zip(names, ops.unstack(ops.convert_to_tensor(values)), strict=True))
+
+    def latest_logs(self, player: str, *names: str) -> LatestLogs:
+        """Where `every` keeps a player's logs between its steps. Call it in the constructor."""
+        values = self.add_weight((len(names) + 1,), "zeros", trainable=False, name=f"{player}_logs")
+        return (*names, f"{player}_gradient_norm"), values
 
     def generate(self, n: int = 10, seed: int = 0, **decoding: Any) -> np.ndarray:
         """(n, time) token ids, from the prior. `decoding` takes the flags of `generate.py`."""

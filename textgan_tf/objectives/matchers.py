@@ -50,6 +50,13 @@ class Matcher(Network):
         return self.distance(real, fake, ops.zeros((), "int32"), remember=False)
 
 
+class NoMatcher(Matcher):
+    """Always 0, to show what the game's other terms do without one."""
+
+    def distance(self, real: Tensor, fake: Tensor, combination: Tensor, remember: bool) -> Tensor:
+        return ops.zeros(())
+
+
 class MeanMatcher(Matcher):
     """The squared distance between the means."""
 
@@ -113,6 +120,7 @@ MATCHERS: dict[str, type[Matcher]] = {
     "mean": MeanMatcher,
     "covariance": CovarianceMatcher,
     "mmd": KernelMatcher,
+    "none": NoMatcher,
 }
 
 

@@ -10,6 +10,7 @@ from textgan_tf.data.batches import Batch
 from textgan_tf.decoding.rollouts import Rollouts
 from textgan_tf.losses.adversarial import accuracy, binary_cross_entropy
 from textgan_tf.networks import Decoder, HighwayDiscriminator, NoPrior
+from textgan_tf.networks.sentences import lengths_of
 from textgan_tf.objectives.base import Logs, Objective
 from textgan_tf.objectives.noise import Noise
 from textgan_tf.objectives.policy_gradient import PolicyGradient, sample
@@ -22,6 +23,11 @@ class SeqGAN(PolicyGradient):
         generator: The policy, which samples a sentence a word at a time.
         discriminator: Whose probability that a sentence is real is its reward.
         dropout: Before the discriminator's last layer.
+        l2: The weight of the L2 term on that layer.
+        round_steps: The discriminator's steps to one of the generator. A step of `fit` is one of
+            the discriminator's.
+        shortest: A sample of fewer tokens, its end token counted, is worth nothing. Max pooling
+            hides a sentence's length from the discriminator, so ending early would fool it.
         **options: See `PolicyGradient` and `Objective`.
     """
 
@@ -30,20 +36,32 @@ class SeqGAN(PolicyGradient):
         generator: Decoder,
         discriminator: HighwayDiscriminator,
         dropout: float = 0.25,
+        l2: float = 0.0,
+        round_steps: int = 1,
+        shortest: int = 0,
         **options: Any,
     ) -> None:
         players = ("generator", "discriminator")
         super().__init__(_networks(generator, discriminator), players, **options)
-        self.discriminator, self.dropout = discriminator, dropout
+        self.discriminator, self.dropout, self.l2 = discriminator, dropout, l2
+        self.round_steps, self.shortest = round_steps, shortest
+        self.generator_logs = self.latest_logs("generator", "loss", "reward")
 
     def train_step(self, data: Batch) -> Logs:
-        """A step of the generator, on as many samples as the batch has rows; then one of D."""
+        """A step of D. The first of each round follows one of the generator."""
         noise, time = self.noise(), self.generator.sequence_length
-        z, tokens = sample(self.networks, data, noise, "policy")  # (batch, time)
-        uniforms = noise.uniform("roll-outs", tokens, self.rollouts, time, time)
-        values = Rollouts(self.rollout_policy.prepared(), z, tokens).values(uniforms, self.reward)
-        logs = self.reinforce(z, tokens, values)
+
+        def train_generator() -> Logs:
+            z, tokens = sample(self.networks, data, noise, "policy")  # (batch, time)
+            uniforms = noise.uniform("roll-outs", tokens, self.rollouts, time, time)
+            rollouts = Rollouts(self.rollout_policy.prepared(), z, tokens)
+            return self.reinforce(z, tokens, rollouts.values(uniforms, self.reward))
+
+        logs = self.every(self.round_steps, train_generator, self.generator_logs)
         return logs | _discriminator_step(self, data, noise)
+
+    def steps_taken(self) -> Tensor:
+        return ops.cast(self.optimizer_of("discriminator").iterations, "int32")
 
     def test_step(self, data: Batch) -> Logs:
         """Its "loss" is the generator's negative log-likelihood of the real sentences."""
@@ -53,7 +71,7 @@ class SeqGAN(PolicyGradient):
 
     def reward(self, tokens: Tensor) -> Tensor:
         """(rows,): what each whole sentence is worth."""
-        return self.discriminator(tokens)
+        return ops.where(lengths_of(tokens) < self.shortest, 0.0, self.discriminator(tokens))
 
 
 class DiscriminatorPretraining(Objective):
@@ -64,12 +82,13 @@ class DiscriminatorPretraining(Objective):
         generator: Decoder,
         discriminator: HighwayDiscriminator,
         dropout: float = 0.25,
+        l2: float = 0.0,
         name: str = "discriminator",
         **options: Any,
     ) -> None:
         players = {"discriminator": ["discriminator"]}
         super().__init__(_networks(generator, discriminator), players, name, **options)
-        self.discriminator, self.dropout = discriminator, dropout
+        self.discriminator, self.dropout, self.l2 = discriminator, dropout, l2
 
     def train_step(self, data: Batch) -> Logs:
         logs = _discriminator_step(self, data, self.noise())
@@ -89,7 +108,9 @@ def _discriminator_step(
     def loss() -> tuple[Tensor, Logs]:
         hidden = noise.dropout("highway", model.discriminator.hidden(both), model.dropout)
         real, fake = ops.split(model.discriminator.logit(hidden)[:, 0], 2)
-        value = binary_cross_entropy(real, fake)
+        # The authors' term, for their two logits and their mean over both classes, comes to this.
+        size = sum(ops.sum(ops.square(weight)) for weight in model.discriminator.logit.weights)
+        value = binary_cross_entropy(real, fake) + model.l2 / 2 * size
         right = accuracy(ops.sigmoid(real), ops.sigmoid(fake))
         return value, {"discriminator_loss": value, "accuracy": right}
 

@@ -5,19 +5,21 @@ from typing import Any
 
 from keras import ops
 
-from textgan_tf import backend
 from textgan_tf.backend import Tensor
 from textgan_tf.data.batches import Batch, Dataset, GameSampler
 from textgan_tf.decoding.soft import SoftArgmax, candidates_for
-from textgan_tf.losses.adversarial import accuracy, gan_value, latent_reconstruction
+from textgan_tf.losses.adversarial import (
+    accuracy,
+    gan_value,
+    generator_gan_loss,
+    latent_reconstruction,
+)
 from textgan_tf.losses.habits import habit_matching, habit_rates
 from textgan_tf.networks import Compressor, Decoder, Discriminator, Prior, UniformPrior
 from textgan_tf.networks.sentences import SoftSentences, lengths_of
 from textgan_tf.objectives.base import Logs, Objective
 from textgan_tf.objectives.matchers import Matcher, matcher_named
 from textgan_tf.objectives.noise import Noise
-
-_D_LOGS = ("discriminator_loss", "gan", "reconstruction", "accuracy", "discriminator_gradient_norm")
 
 
 class TextGAN(Objective):
@@ -91,30 +93,27 @@ class TextGAN(Objective):
         self.reconstruction_weight, self.matching_weight = reconstruction_weight, matching_weight
         self.soft_labels, self.habit_weight = soft_labels, habit_weight
         self.likelihood_weight, self.latent_noise = likelihood_weight, latent_noise
-        self.discriminator_logs = self.add_weight(
-            (len(_D_LOGS),), "zeros", trainable=False, name="discriminator_logs"
+        self.discriminator_logs = self.latest_logs(
+            "discriminator", "discriminator_loss", "gan", "reconstruction", "accuracy"
         )
 
     def train_step(self, data: Batch) -> Logs:
         """One step of G. The first of every K is preceded by a step of D."""
         noise = self.noise()
 
-        def train_discriminator() -> None:
+        def train_discriminator() -> Logs:
             z, fake = self.write(data, noise, "discriminator")
-            logs = self.apply_gradients(
+            return self.apply_gradients(
                 "discriminator", lambda: self.discriminator_loss(data, z, fake)
             )
-            self.discriminator_logs.assign(ops.stack([logs[name] for name in _D_LOGS]))
 
-        backend.run_if(ops.equal(noise.step % self.generator_steps, 0), train_discriminator)
+        logs = self.every(self.generator_steps, train_discriminator, self.discriminator_logs)
 
         z, fake = self.write(data, noise, "generator")
         (real,) = self.discriminator.pool(data["tokens"])
-        logs = self.apply_gradients(
+        return logs | self.apply_gradients(
             "generator", lambda: self.generator_loss(data, noise, z, fake, real)
         )
-        latest = ops.unstack(ops.convert_to_tensor(self.discriminator_logs))
-        return logs | dict(zip(_D_LOGS, latest, strict=True))
 
     def write(self, batch: Batch, noise: Noise, player: str) -> tuple[Tensor, SoftSentences]:
         """z from the prior, with the batch's labels, and G's sentences for it."""
@@ -138,6 +137,12 @@ class TextGAN(Objective):
         loss = -(
             gan - self.reconstruction_weight * reconstruction + self.matching_weight * matching
         )
+        if self.compressor is not None:
+            # This term is all that trains the compressor, and λm would sink its gradient below
+            # Adam's epsilon. So it alone gets the rest of the term; the loss keeps its value.
+            real_f, fake_f = ops.stop_gradient(real_f), ops.stop_gradient(fake_f)
+            whole = self._distance(batch, real_f, fake_f, remember=False)
+            loss -= (1 - self.matching_weight) * (whole - ops.stop_gradient(whole))
         logs = {"gan": gan, "reconstruction": reconstruction, "accuracy": accuracy(*verdicts)}
         return loss, logs | {"discriminator_loss": loss}
 
@@ -186,3 +191,38 @@ class TextGAN(Objective):
         z = ops.concatenate([z, batch["labels"]], 1) if "labels" in batch else z
         losses = self.generator.prepared().negative_log_likelihood(z, batch["tokens"])
         return ops.mean(ops.sum(losses, axis=1))
+
+
+class CompressorPretraining(TextGAN):
+    """MMD-L's compressor learns, alone, to bring out where real and generated features differ.
+
+    It takes `TextGAN`'s arguments.
+    """
+
+    def __init__(self, *networks: Any, **options: Any) -> None:
+        super().__init__(*networks, **options)
+        self.players = {"compressor": ("compressor",)}
+
+    def train_step(self, data: Batch) -> Logs:
+        fake = self.write(data, self.noise(), "discriminator")[1]
+        features = self.discriminator.pool(data["tokens"], fake)
+
+        def loss() -> tuple[Tensor, Logs]:
+            matching = self._distance(data, features[0], features[1], remember=True)
+            return -matching, {"loss": -matching, "matching": matching}
+
+        return self.apply_gradients("compressor", loss)
+
+
+class StandardGAN(TextGAN):
+    """What the paper sets feature matching against: G maximises log D, and D only L_GAN.
+
+    It takes `TextGAN`'s arguments, and ignores those of the matching and reconstruction terms.
+    """
+
+    def __init__(self, *networks: Any, **options: Any) -> None:
+        options |= {"matching": "none", "matching_weight": 0.0, "reconstruction_weight": 0.0}
+        super().__init__(*networks, **options)
+
+    def _distance(self, batch: Batch, real: Tensor, fake: Tensor, remember: bool) -> Tensor:
+        return generator_gan_loss(self.discriminator.classify(fake), self.soft_labels)

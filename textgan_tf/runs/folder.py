@@ -19,7 +19,7 @@ from textgan_tf.runs.migrations import Arrays
 from textgan_tf.runs.record import Record
 from textgan_tf.storage import PARTIAL, atomic_write, write_text
 
-FORMAT = 2
+FORMAT = 3
 RECORD, VOCABULARY, LOCK, DIVERGED = "config.json", "vocabulary.json", ".lock", ".diverged"
 WEIGHTS, CHECKPOINT, HASHES = "weights.npz", "checkpoint.npz", "hashes.npz"
 METRICS, SAMPLES, EVENTS = "metrics.jsonl", "samples.txt", "events.out.tfevents"
@@ -151,11 +151,9 @@ class RunFolder:
         self._seal = _seal_of(described, vocabulary)
         self.state(HASHES)  # checks the seal
         with self._reading(RECORD):
-            if described.pop("format") == 1:
-                described, vocabulary = (
-                    migrations.record(described),
-                    migrations.vocabulary(vocabulary),
-                )
+            if (number := described.pop("format")) == 1:
+                vocabulary = migrations.vocabulary(vocabulary)
+            described = migrations.record(described, number)
             return Record.from_json(described, Vocabulary.from_json(vocabulary))
 
     def hashes(self) -> Hashes:
@@ -174,10 +172,12 @@ class RunFolder:
         return self._format_and_state(name)[1]
 
     def arrays(self, name: str) -> Arrays:
-        is_old = self._format_and_state(name)[0] == 1 and name in (WEIGHTS, CHECKPOINT)
+        number = self._format_and_state(name)[0]
         with self._archive(name) as archive:
             arrays = {key: archive[key] for key in archive.files if key != "state"}
-            return migrations.weights(arrays) if is_old else arrays
+            if number < 2 and name in (WEIGHTS, CHECKPOINT):
+                arrays = migrations.weights(arrays)
+        return migrations.checkpoint(arrays) if number < 3 and name == CHECKPOINT else arrays
 
     def _format_and_state(self, name: str) -> tuple[int, dict[str, Any]]:
         """Each archive has its own format, since an old run may be resumed."""

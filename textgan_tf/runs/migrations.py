@@ -1,4 +1,7 @@
-"""Format 1 to format 2. It happens in memory, so opening an old run never changes it."""
+"""Earlier formats to today's. It happens in memory, so opening an old run never changes it.
+
+All but `record` and `checkpoint` are for format 1 alone.
+"""
 
 import itertools
 import re
@@ -25,12 +28,22 @@ _BARE_KERNELS = re.compile(r"window_\d+|(blend_)?projection|coverage|energy|back
 _NOT_TRAINED = ("/bounds", "/means", "/factors", "/moving_mean", "/moving_variance")
 
 
-def record(described: dict[str, Any]) -> dict[str, Any]:
-    """`config.json`, with the settings that keep the run's text as it was."""
-    config = described["config"]
-    kept = {"format_1": True, "lowercase": not config["keep_case"], "equal_shares": True}
-    base = {"base": record(described["base"])} if "base" in described else {}
-    return described | {"config": config | kept} | base
+def record(described: dict[str, Any], number: int) -> dict[str, Any]:
+    """`config.json` of format `number`, with the settings that keep the run as it was."""
+    config = dict(described["config"])
+    if number < 2:
+        config |= {"format_1": True, "lowercase": not config["keep_case"], "equal_shares": True}
+    if number < 3 and config.get("compressed_size"):  # one layer, and no stage of its own
+        config |= {"compressor_hidden": 0, "compressor_steps": 0}
+    if number < 3 and described["preset"] == "paper":
+        config["method"] = "paper"
+    base = {"base": record(described["base"], number)} if "base" in described else {}
+    return described | {"config": config} | base
+
+
+def checkpoint(arrays: Arrays) -> Arrays:
+    """Before format 3, SeqGAN kept no logs between steps."""
+    return arrays | {"objective/generator_logs": np.zeros(3, np.float32)}
 
 
 def vocabulary(saved: dict[str, Any]) -> dict[str, Any]:
@@ -81,7 +94,7 @@ def training_state(
 
     Args:
         arrays: The checkpoint.
-        wanted: The keys of the stage's training state in format 2.
+        wanted: The keys of the stage's training state today.
         players: The networks that each of its optimizers trains.
         decay: Whether its rates follow a schedule, and so were not saved.
     """

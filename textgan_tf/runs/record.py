@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from textgan_tf.config import Config, registry
+from textgan_tf.data import oracle
 from textgan_tf.data.vocabulary import Vocabulary
 
 
@@ -23,6 +24,10 @@ class Record:
     @property
     def root(self) -> "Record":
         return self if self.base is None else self.base.root
+
+    @property
+    def is_of_the_oracle(self) -> bool:
+        return self.sources["data"] == [oracle.NAME]
 
     def to_json(self) -> dict[str, Any]:
         """Without the vocabulary, which has a file of its own."""

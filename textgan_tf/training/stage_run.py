@@ -18,6 +18,8 @@ from textgan_tf.config import flag
 from textgan_tf.config.recipe import Stage
 from textgan_tf.console import progress_bar, say
 from textgan_tf.data.corpus import Corpus
+from textgan_tf.data.oracle import oracle_nll
+from textgan_tf.data.text import Text
 from textgan_tf.errors import Interrupted, TextGANError
 from textgan_tf.inference.model import TextModel
 from textgan_tf.runs import migrations
@@ -30,7 +32,7 @@ from textgan_tf.training.optimizers import make_optimizers
 from textgan_tf.training.reward import Reward
 
 VALIDATION_SEED = 2**31  # apart from the seeds that people generate with
-_SHOWN = ("loss", "reward", "accuracy", "bleu4", "self_bleu4", "distinct", "score")
+_SHOWN = ("loss", "reward", "accuracy", "oracle_nll", "bleu4", "self_bleu4", "distinct", "score")
 
 
 @dataclass
@@ -188,6 +190,9 @@ class StageRun(keras.callbacks.Callback):
                 f"{state.stage}/samples", state.step, without_own_lines(context.model, samples)[:10]
             )
             measures |= context.monitor(samples) | self.objective.assess(samples)
+            if context.model.record.is_of_the_oracle:
+                tokens = context.model.score_tokenizer(Text.from_lines(samples))
+                measures["oracle_nll"] = oracle_nll(tokens).mean()
         score = float(-measures["loss"] if self.stage.judge == "loss" else measures.get("score", 0))
         self._require_finite("validation score", score)
         if state.best_score is None or score >= state.best_score:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from textgan_tf.data import oracle
 from textgan_tf.data.io.files import Pipe, format_suffix
 from textgan_tf.errors import UserError
 
@@ -28,11 +29,14 @@ Given = Any  # a path, a list of paths, a list of sentences, a DataFrame, or Non
 
 
 def as_sources(given: Given, name: str = "data") -> list[Source]:
-    """A string or a path names a file, and `-` standard input. A list holds paths or sentences."""
+    """A string or a path names a file, and `-` standard input. A list holds paths or sentences.
+
+    "oracle" is SeqGAN's synthetic text, unless a file has that name.
+    """
     if given is None:
         return []
     if isinstance(given, str) or _is_source(given):
-        return [_source(given)]
+        return [_source(given, name)]
     if isinstance(given, Mapping | bytes) or not isinstance(given, Iterable):
         raise UserError(
             f"{name} must be a path, a list of paths, a list of sentences or a DataFrame,"
@@ -44,17 +48,21 @@ def as_sources(given: Given, name: str = "data") -> list[Source]:
             raise UserError(f"{name} must hold paths or sentences, and item {place} is {item!r}")
     if all(isinstance(item, str) for item in items) and not _are_paths(items):
         return [items]
-    return [_source(item) for item in items]
+    return [_source(item, name) for item in items]
 
 
 def _is_source(item: Any) -> bool:
-    return isinstance(item, os.PathLike | Pipe | Frame) or hasattr(item, "itertuples")
+    kinds = os.PathLike | Pipe | Frame | oracle.OracleText
+    return isinstance(item, kinds) or hasattr(item, "itertuples")
 
 
-def _source(item: Any) -> Source:
+def _source(item: Any, name: str) -> Source:
     if isinstance(item, str | os.PathLike):
+        if str(item) == oracle.NAME and not os.path.exists(item):
+            splits = {"data": "data", "train": "data", "valid": "valid"}
+            return oracle.OracleText(splits.get(name, "test"))
         return Pipe(Path(item)) if Pipe.is_at(Path(item)) else Path(item)
-    return item if isinstance(item, Pipe | Frame) else Frame(item)
+    return item if isinstance(item, Pipe | Frame | list) else Frame(item)
 
 
 def _are_paths(items: list[str]) -> bool:
@@ -74,4 +82,6 @@ def _are_paths(items: list[str]) -> bool:
 def source_name(source: Source) -> str:
     if isinstance(source, Path | Pipe):
         return str(source)
+    if isinstance(source, oracle.OracleText):
+        return oracle.NAME
     return "the DataFrame" if isinstance(source, Frame) else "the list of sentences"

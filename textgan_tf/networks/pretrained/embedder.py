@@ -1,0 +1,53 @@
+"""Sentences as vectors, by a frozen pretrained model."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+
+import numpy as np
+from keras import ops
+
+from textgan_tf import backend
+from textgan_tf.backend import Tensor
+from textgan_tf.data.hub import Pretrained
+from textgan_tf.data.ragged import Ragged
+from textgan_tf.networks.pretrained.loading import load_into
+from textgan_tf.networks.pretrained.transformer import Transformer
+from textgan_tf.networks.sentences import sequence_mask
+
+MOST_TOKENS, TOKENS_AT_ONCE = 256, 1536
+
+
+class SentenceEmbedder:
+    """The mean of a model's states over a sentence, after at most `most_layers` of its layers."""
+
+    def __init__(self, model: Pretrained, most_layers: int) -> None:
+        self.model, shape = model, model.architecture
+        self.shape = replace(shape, layers=min(shape.layers, most_layers))
+        self.transformer = Transformer(asdict(self.shape), min(shape.positions, MOST_TOKENS))
+        self.table = load_into(self.transformer, model).inputs
+        self._mean_states = backend.compiled(self._read, self.transformer.variables, free_axes=2)
+
+    def __call__(self, lines: Sequence[str]) -> np.ndarray:
+        """(lines, width), in float32."""
+        distinct, places = np.unique(np.array(lines, object), return_inverse=True)
+        # A language model's first state is an outlier, so it is spent on a line break.
+        texts = [f"\n{line}\n" if self.shape.is_causal else line for line in distinct]
+        encoded = self.model.tokenizer.encode_batch(texts, False, not self.shape.is_causal)
+        rows = Ragged.of([each.ids[: self.transformer.sequence_length] for each in encoded])
+        found, order = np.zeros((len(rows), self.shape.width), "f4"), np.argsort(-rows.lengths)
+        while len(order):
+            longest = int(rows.lengths[order[0]])
+            if backend.uses_xla():  # which compiles again for every shape
+                longest = min(1 << (longest - 1).bit_length(), self.transformer.sequence_length)
+            part, order = np.split(order, [TOKENS_AT_ONCE // longest])
+            part = np.resize(part, TOKENS_AT_ONCE // longest) if backend.uses_xla() else part
+            vectors = self.table[rows.padded(part, longest + 1)[:, :longest]]
+            found[part] = self._mean_states(vectors, rows.lengths[part])
+        return found[places]
+
+    def _read(self, vectors: Tensor, lengths: Tensor) -> Tensor:
+        time = ops.shape(vectors)[1]
+        is_counted = sequence_mask(lengths, time) & (ops.arange(time) >= int(self.shape.is_causal))
+        counts = ops.cast(is_counted, "float32")
+        totals = ops.matmul(counts[:, None], self.transformer(vectors, lengths))[:, 0]
+        return totals / ops.sum(counts, axis=1, keepdims=True)
