@@ -1,5 +1,7 @@
 """The contract that every decoder keeps. The truth here is its own logits under teacher forcing."""
 
+from dataclasses import asdict
+
 import keras
 import numpy as np
 import pytest
@@ -9,20 +11,30 @@ from scipy.special import log_softmax, softmax
 
 from textgan_tf import Discriminator, SentenceCNN, TextGAN, backend
 from textgan_tf.data import END, PAD, UNKNOWN
+from textgan_tf.data.architecture import Architecture
 from textgan_tf.decoding.config import DecodingConfig
 from textgan_tf.decoding.rollouts import Rollouts
 from textgan_tf.decoding.sampler import Sampler
 from textgan_tf.decoding.soft import SoftArgmax
-from textgan_tf.networks.decoders import DECODERS, Decoder
+from textgan_tf.networks.decoders import DECODERS, Decoder, PretrainedDecoder
 
 WORDS, LENGTH = (3, 4, 5), 4
 Z = np.random.default_rng(1).uniform(-1, 1, (3, 2)).astype("f4")
 TOKENS = np.array([[3, 4, 5, END], [4, END, 0, 0], [5, 5, 3, 3]], "i4")
 
 
-@pytest.fixture(scope="module", params=DECODERS)
+@pytest.fixture(scope="module", params=[*DECODERS, "llama"])
 def decoder(request):
-    return DECODERS[request.param](6, LENGTH, 2, 8, 8, precision="float32")
+    if request.param in DECODERS:
+        return DECODERS[request.param](6, LENGTH, 2, 8, 8, precision="float32")
+    shape = asdict(Architecture("llama", 2, 8, 2, 1, 8, 16, 1e-5, 100.0, tied=False))
+    decoder, rng = (
+        PretrainedDecoder(shape, 6, LENGTH, 2, precision="float32"),
+        np.random.default_rng(0),
+    )
+    for weight in decoder.weights:
+        weight.assign_add(rng.normal(0, 1 / np.sqrt(weight.shape[0]), weight.shape))
+    return decoder
 
 
 @pytest.fixture(scope="module")
@@ -141,6 +153,7 @@ def test_sparse_soft_argmax_equals_dense_in_value_and_gradient(decoder):
 
 def test_it_plays_the_game(decoder):
     generator = type(decoder).from_config(decoder.get_config())
+    generator.set_weights(decoder.get_weights())
     discriminator = Discriminator(SentenceCNN(6, 8, 8, [2], precision="float32"), 2, 8)
     real = np.tile(np.array([4, 3, 5, END], "i4"), (32, 1))
 
@@ -157,7 +170,6 @@ def test_it_plays_the_game(decoder):
         before, weights = distance(game), generator.get_weights()
         for _ in range(1 if straight_through else 12):
             game.train_step(real)
-        assert all(
-            (new != old).any() for new, old in zip(generator.get_weights(), weights, strict=True)
-        )
+        pairs = zip(generator.weights, weights, strict=True)
+        assert not [new.path for new, old in pairs if (new.numpy() == old).all()]
     assert distance(game) < before / 2

@@ -86,7 +86,7 @@ with support.eagerly():
 
 
 def test_the_tutorial_runs_at_tiny(names, tmp_path, capsys, monkeypatch, eager):
-    monkeypatch.setattr("textgan_tf.decoding.inversion.STEPS", 2)
+    monkeypatch.setattr("textgan_tf.networks.Decoder.inversion_steps", 2)
     for block in blocks("tutorial.md"):
         (tmp_path / block.split()[1]).write_text(block, "utf-8")
     short = [*TINY, "--steps", "1", "--validation-size", "8"]

@@ -95,7 +95,7 @@ def test_table1_has_nine_rows_carries_on_and_retrains_nothing(tmp_path, capsys, 
 
 def test_table1_by_the_papers_method_with_chosen_rows(tmp_path, monkeypatch, tiny_model, eager):
     monkeypatch.setattr("textgan_tf.evaluation.table1.SAMPLES", 200)
-    monkeypatch.setattr("textgan_tf.decoding.inversion.STEPS", 2)
+    monkeypatch.setattr("textgan_tf.networks.Decoder.inversion_steps", 2)
     (tmp_path / "tales.txt").write_text("\n".join(toy_sentences(200)))
     (tmp_path / "other.txt").write_text("\n".join(toy_pairs(200)[1]))
     settings = {"data": sorted(tmp_path.iterdir()), "test": toy_sentences(200, 1), "steps": 1}
@@ -113,7 +113,7 @@ def test_table1_by_the_papers_method_with_chosen_rows(tmp_path, monkeypatch, tin
 
 def test_runs_and_files_share_one_table_and_one_report(trained, tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("textgan_tf.decoding.inversion.STEPS", 2)
+    monkeypatch.setattr("textgan_tf.networks.Decoder.inversion_steps", 2)
     (tmp_path / "theirs.txt").write_text("\n".join(toy_sentences(150, 5)))
     folders = [str(trained(name).folder.path) for name in ("lm", "textgan_mmd", "vae")]
     assert run("evaluate", [*folders, "theirs.txt"]) == 0

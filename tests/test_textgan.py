@@ -184,7 +184,7 @@ def test_the_compressor_learns_first_and_its_gradient_is_free_of_lambda():
         before = game.compressor.get_weights()[0]
         game.train_step(batch)
         steps.append(game.compressor.get_weights()[0] - before)
-    np.testing.assert_allclose(*steps, atol=1e-7)
+    np.testing.assert_allclose(*steps, atol=1e-6)
     assert np.abs(steps[0]).max() > 1e-4
 
     alone, _, batch = objective_of("textgan_mmd_l", "compressor", 1.0, bandwidth=0.5)

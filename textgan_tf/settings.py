@@ -127,6 +127,14 @@ LIKELIHOOD_PRESETS: Presets = {
         "dropout": 0.0,
     },
 }
+# With a pretrained generator. More than a few epochs would make it recite the training text.
+_FINE_TUNING = {"learning_rate": 2e-4, "dropout": 0.0, "train_epochs": 3}
+FINE_TUNING_PRESETS: Presets = {
+    "tiny": _FINE_TUNING | {"train_steps": 30},
+    "quick": _FINE_TUNING | {"train_steps": 500},
+    "standard": _FINE_TUNING | {"train_steps": 800},
+    "large": _FINE_TUNING | {"train_steps": 20_000, "learning_rate": 1e-4},
+}
 AUTOENCODER_PRESETS = overlay(
     LIKELIHOOD_PRESETS, tiny={"filters": 16}, large={"filters": 300}, paper={"filters": 300}
 )

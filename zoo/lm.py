@@ -6,6 +6,7 @@ from textgan_tf.config.recipe import Networks, Recipe, Stage, overlay
 from textgan_tf.config.registry import register
 from textgan_tf.data.vocabulary import Vocabulary
 from textgan_tf.settings import (
+    FINE_TUNING_PRESETS,
     LIKELIHOOD_PRESETS,
     LikelihoodConfig,
 )
@@ -34,6 +35,9 @@ PRESETS = overlay(
 )
 # It has no authors to follow. It gets the steps of the other baselines, and is SeqGAN's start.
 PAPER_METHOD = overlay({}, standard={"train_steps": 5000}, paper={"keep": "best"})
+PRETRAINED = overlay(
+    FINE_TUNING_PRESETS, quick={"train_steps": 700}, standard={"train_steps": 1600}
+)
 
 register(
     Recipe(
@@ -45,5 +49,6 @@ register(
         PRESETS,
         temperature=1.0,
         paper_method=PAPER_METHOD,
+        pretrained=PRETRAINED,
     )
 )

@@ -47,6 +47,14 @@ PRESETS = overlay(
     large={"policy_steps": 2000, "policy_rate": 3e-4, "policy_batch_size": 256},
     paper={"policy_steps": 2000, "policy_rate": 3e-4, "rollouts": 16},
 )
+_FEW_ROLLOUTS = {"policy_rate": 5e-5, "policy_batch_size": 16, "rollouts": 1}
+PRETRAINED = overlay(
+    {},
+    tiny=_FEW_ROLLOUTS | {"policy_steps": 4},
+    quick=_FEW_ROLLOUTS | {"policy_steps": 80},
+    standard=_FEW_ROLLOUTS | {"policy_steps": 300},
+    large={"policy_rate": 2e-5, "policy_batch_size": 64},
+)
 
 register(
     Recipe(
@@ -57,5 +65,6 @@ register(
         stages,
         PRESETS,
         needs="base",
+        pretrained=PRETRAINED,
     )
 )

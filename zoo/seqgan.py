@@ -9,6 +9,7 @@ from textgan_tf.config.recipe import Networks, Recipe, Stage, overlay
 from textgan_tf.config.registry import register
 from textgan_tf.data.vocabulary import Vocabulary
 from textgan_tf.settings import (
+    FINE_TUNING_PRESETS,
     LikelihoodConfig,
     PolicyConfig,
 )
@@ -56,7 +57,7 @@ def stages(config: SeqGANConfig) -> list[Stage]:
         )
 
     def find_shortest(objective: SeqGAN, corpus: Any) -> None:
-        objective.shortest = int(corpus.train.rows.lengths.min()) + 1
+        objective.shortest = int(corpus.train.rows.lengths.min())
 
     pretraining = partial(build, DiscriminatorPretraining, config.objective_options)
     seqgan = partial(build, SeqGAN, config.policy_options | {"round_steps": config.round_steps})
@@ -99,6 +100,14 @@ PAPER_METHOD = overlay(
     large=_ROUND | {"round_steps": 150, "policy_rate": 5e-4, "policy_steps": 200},
     paper=_ROUND | {"round_steps": 5 * 3 * 10_000 // 64},  # 5 x 3 epochs of 10,000 samples
 )
+_FEW_ROLLOUTS = {"policy_rate": 1e-5, "policy_batch_size": 16, "rollouts": 1}
+PRETRAINED = overlay(
+    FINE_TUNING_PRESETS,
+    tiny={"discriminator_steps": 4},
+    quick=_FEW_ROLLOUTS | {"discriminator_steps": 100, "policy_steps": 20},
+    standard=_FEW_ROLLOUTS | {"discriminator_steps": 400, "policy_steps": 80},
+    large={"policy_rate": 1e-5, "rollouts": 4},
+)
 
 register(
     Recipe(
@@ -110,5 +119,6 @@ register(
         PRESETS,
         temperature=1.0,
         paper_method=PAPER_METHOD,
+        pretrained=PRETRAINED,
     )
 )

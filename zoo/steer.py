@@ -65,5 +65,6 @@ register(
         stages,
         PRESETS,
         needs="base",
+        pretrained=overlay({}, quick={"steer_steps": 200}),
     )
 )

@@ -12,6 +12,7 @@ from textgan_tf.config.registry import register
 from textgan_tf.data.vocabulary import Vocabulary
 from textgan_tf.settings import (
     AUTOENCODER_PRESETS,
+    FINE_TUNING_PRESETS,
     UNLIMITED,
     AutoencoderConfig,
     LabelledConfig,
@@ -98,6 +99,14 @@ class GameConfig(WarmupConfig):
     )
     window: int = option(20, "batches that the moving statistics remember", 1)
     ridge: float = option(0.1, "added to the diagonal of the covariances", 1e-6)
+    feature_depth: float = option(
+        2 / 3, "with a pretrained generator: the share of its layers that give the features", 0, 1
+    )
+    real_sentences: int = option(4096, "with one: how many real sentences are matched", 2)
+    discount: float = option(
+        0.6, "with one: the share of the next word's return a word earns", 0, 1
+    )
+    start_temperature: float = option(1.0, "with one: the game begins by cooling it to this", 0.1)
 
     @property
     def compresses(self) -> bool:
@@ -117,10 +126,14 @@ def noisy_autoencoder(
     from textgan_tf.networks.builders import make_decoder, make_features, prior_options
 
     size = code_size_for(config, vocabulary)
-    features = make_features(config, vocabulary, config.encoder, config.filters)
+    encoder = make_features(
+        config, vocabulary, config.encoder, size if config.pretrained else config.filters
+    )
+    if not config.pretrained:  # whose frozen features are the code
+        encoder = SphericalEncoder(encoder, size, **config.network_options)
     prior = make_prior(size, **prior_options(config, vocabulary))
     return {
-        "encoder": SphericalEncoder(features, size, **config.network_options),
+        "encoder": encoder,
         "prior": prior,
         "generator": make_decoder(config, vocabulary, prior.latent_size),
     }
@@ -136,6 +149,8 @@ def networks(config: GameConfig, vocabulary: Vocabulary) -> Networks:
         built = noisy_autoencoder(
             config, vocabulary, partial(MixturePrior, components=config.prior_parts)
         )
+    if config.pretrained:  # its game makes features of its own
+        return built
     cnn = make_features(config, vocabulary, "cnn", config.filters, "discriminator_cnn")
     heads, options = (built["prior"].latent_size, config.head_size), config.network_options
     bounded = "tanh" if config.start == "paper" else None  # as the codes are
@@ -195,6 +210,46 @@ def textgan(config: GameConfig, stage: str, networks: Networks) -> Any:
     )
 
 
+def sampled_textgan(config: GameConfig, networks: Networks) -> Any:
+    """The objective of a pretrained generator's game."""
+    from textgan_tf.networks import TransformerFeatures
+    from textgan_tf.objectives import SampledTextGAN
+    from textgan_tf.objectives.matchers import matcher_named
+
+    generator = networks["generator"]
+    shape = generator.transformer.shape
+    layers, size = max(round(config.feature_depth * shape.layers), 1), shape.width
+    if config.compresses:
+        size = min(config.compressed_size or round(COMPRESSED_SHARE * size), size)
+    return SampledTextGAN(
+        generator,
+        TransformerFeatures.copied_from(generator, layers, size),
+        networks["prior"],
+        matcher_named(config.matching, size, 1, bandwidth=config.bandwidth, ridge=config.ridge),
+        networks["encoder"],
+        real_sentences=config.real_sentences,
+        window=config.window,
+        discount=config.discount,
+        start_temperature=config.start_temperature,
+        likelihood_weight=config.likelihood_weight,
+        latent_noise=config.code_noise,
+        **config.objective_options,
+    )
+
+
+def pretrained_stages(config: GameConfig) -> list[Stage]:
+    from textgan_tf.objectives.matchers import MATCHERS
+
+    def look_at(objective: Any, corpus: Any) -> None:
+        objective.look_at(corpus.train)
+
+    checked("matching", config.matching, str, list(MATCHERS))
+    checked("start", config.start, str, ["fitted"])
+    limits = (config.game_steps, config.generator_rate, config.game_epochs, config.game_decay)
+    game = Stage("game", partial(sampled_textgan, config), *limits, "last", prepare=look_at)
+    return [autoencoder_stage(config, CodeConfig), game]
+
+
 def stages(config: GameConfig) -> list[Stage]:
     from textgan_tf.objectives import SwapPretraining
     from textgan_tf.objectives.matchers import MATCHERS
@@ -204,6 +259,8 @@ def stages(config: GameConfig) -> list[Stage]:
             networks["discriminator"], config.soft_labels, **config.objective_options
         )
 
+    if config.pretrained:
+        return pretrained_stages(config)
     checked("matching", config.matching, str, [*MATCHERS, "gan"])
     warm_up, compressor, game = (
         partial(textgan, config, stage) for stage in ("warmup", "compressor", "game")
@@ -262,6 +319,16 @@ PAPER_METHOD = overlay(
     paper=_rates(5e-5),
 )
 
+# The words are sampled, so the prior allows for all the noise that the generator was trained with.
+_SAMPLED = {"prior_noise": 0.55, "generator_rate": 2e-5, "likelihood_weight": 0.0, "window": 16}
+PRETRAINED = overlay(
+    overlay(FINE_TUNING_PRESETS, **at_every_preset(**_SAMPLED)),
+    tiny={"game_steps": 4, "real_sentences": 128, "window": 4},
+    quick={"game_steps": 100, "window": 24},
+    standard={"game_steps": 600, "real_sentences": 8192},
+    large={"game_steps": 5000, "real_sentences": 16384},
+)
+
 for name, summary, defaults in (
     ("textgan_mm", "TextGAN: mean matching", {"matching": "mean"}),
     ("textgan_cm", "TextGAN: covariance matching", {"matching": "covariance"}),
@@ -270,4 +337,5 @@ for name, summary, defaults in (
     ("gan", "TextGAN's networks under the standard GAN loss, as a control", {"matching": "gan"}),
 ):
     parts = (GameConfig, networks, stages, PRESETS, defaults)
-    register(Recipe(name, summary, *parts, paper_method=PAPER_METHOD))
+    pretrained = None if name == "gan" else PRETRAINED
+    register(Recipe(name, summary, *parts, paper_method=PAPER_METHOD, pretrained=pretrained))

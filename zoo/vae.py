@@ -12,6 +12,8 @@ from textgan_tf.settings import (
     AutoencoderConfig,
 )
 
+from . import lm
+
 
 @dataclass(frozen=True, kw_only=True)
 class VariationalConfig(AutoencoderConfig):
@@ -70,6 +72,7 @@ PAPER_METHOD = overlay(
     standard={"train_steps": 5000, "anneal_steps": 3200, "code_size": 288},
     large={"anneal_steps": 40_000, "code_size": 900},
 )
+PRETRAINED = overlay(lm.PRETRAINED, **at_every_preset(anneal_steps=100))
 
 register(
     Recipe(
@@ -80,5 +83,6 @@ register(
         stages,
         PRESETS,
         paper_method=PAPER_METHOD,
+        pretrained=PRETRAINED,
     )
 )

@@ -1,5 +1,6 @@
 """What both backends share."""
 
+from keras import ops
 from numpy._core._multiarray_umath import __cpu_features__
 
 from textgan_tf.backend import Tensor
@@ -20,6 +21,11 @@ class AllRows:
     def then(self, fewer: "AllRows") -> "AllRows":
         """The rows that `fewer` picks among these."""
         return self
+
+
+def padded_in_front(tensor: Tensor, axis: int, size: int) -> Tensor:
+    missing = [(size - n if place == axis else 0, 0) for place, n in enumerate(tensor.shape)]
+    return ops.pad(tensor, missing)
 
 
 def cpu_has_bfloat16() -> bool:

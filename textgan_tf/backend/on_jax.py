@@ -12,7 +12,7 @@ from keras import tree
 from keras.src.backend.common.stateless_scope import get_stateless_scope
 
 from textgan_tf.backend import Tensor, Tree
-from textgan_tf.backend.common import AllRows, cpu_has_bfloat16
+from textgan_tf.backend.common import AllRows, cpu_has_bfloat16, padded_in_front
 
 Values = dict[int, Tensor]  # by the variable's id, as a StatelessScope holds them
 
@@ -146,6 +146,10 @@ def rows(needed: Tensor, multiple: int = 1) -> AllRows:
 
 def longest(lengths: Tensor, time: int) -> int:
     return time
+
+
+def growing(tensor: Tensor, axis: int, room: int) -> Tensor:
+    return padded_in_front(tensor, axis, room)
 
 
 def add_bias(values: Tensor, bias: Tensor) -> Tensor:

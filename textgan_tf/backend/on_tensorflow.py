@@ -13,7 +13,7 @@ import tensorflow as tf
 from keras import tree
 
 from textgan_tf.backend import Tensor, Tree
-from textgan_tf.backend.common import AllRows, cpu_has_bfloat16
+from textgan_tf.backend.common import AllRows, cpu_has_bfloat16, padded_in_front
 from textgan_tf.errors import UserError
 
 _GPUS = tf.config.list_physical_devices("GPU")
@@ -202,6 +202,14 @@ def rows(needed: Tensor, multiple: int = _ROWS_PER_STEP) -> AllRows | _SomeRows:
 def longest(lengths: Tensor, time: int) -> Tensor:
     """How many of a batch's `time` columns to compute: those in use, where shapes may shrink."""
     return time if _shapes_are_static() else _round_up(tf.reduce_max(lengths), 2, time)
+
+
+def growing(tensor: Tensor, axis: int, room: int) -> Tensor:
+    """`tensor` for a loop that lengthens its `axis`; where none may, padded in front to `room`."""
+    if _shapes_are_static():
+        return padded_in_front(tensor, axis, room)
+    shape = [None if place == axis else size for place, size in enumerate(tensor.shape)]
+    return tf.compat.v1.placeholder_with_default(tensor, shape)
 
 
 # `keras.ops` has these three only in forms that oneDNN does not fuse with a product.

@@ -102,7 +102,11 @@ def to_strings(tokens: Tensor, graphs: Graphs) -> Tensor:
     cells = tf.gather_nd(
         writing.written.tolist(), tf.stack([ids, tf.where(asked > 0, asked, is_opening)], 2)
     )
-    lines = _rewritten(tf.strings.reduce_join(cells, 1), writing.rules)
+    # Byte pairs may leave a character unfinished.
+    lines = tf.strings.unicode_transcode(
+        tf.strings.reduce_join(cells, 1), "UTF-8", "UTF-8", "ignore"
+    )
+    lines = _rewritten(lines, writing.rules)
     return lines + tf.where(tf.reduce_any(tokens == graphs.end, 1), "", graphs.cut_short)
 
 

@@ -4,6 +4,7 @@
 --model vae --data my.txt --out runs/my   your own sentences, one a line
 --resume runs/my                          carry on after an interruption
 --base runs/my --reward module:function   fine-tune it for a reward of your own
+--model vae --base runs/my --data new.txt go on training it on new text
 """
 
 import shlex
@@ -22,7 +23,9 @@ def main(arguments: Sequence[str], program: str) -> None:
     common.add_argument("--out", metavar="DIR", help="the run folder [runs/NAME]")
     common.add_argument("--overwrite", action="store_true", help="replace the run in --out")
     common.add_argument("--resume", metavar="DIR", help="continue this run")
-    common.add_argument("--base", metavar="DIR", help="fine-tune this run: see reward and steer")
+    common.add_argument(
+        "--base", metavar="DIR", help="start from this run: for new text, or a reward"
+    )
     parser.add_training_flags(common)
     hosts = parser.add_argument_group("Several runs, and several hosts (with --backend jax)")
     hosts.add_argument("--share", metavar="DIR", help="reuse stages that other runs left here")
@@ -57,3 +60,8 @@ def main(arguments: Sequence[str], program: str) -> None:
     if "encoder" in model.networks:
         say(f"  {program.format('generate')} {quoted} --interpolate")
     say(f"  {program.format('evaluate')} {quoted}\n  tensorboard --logdir {quoted}")
+    if model.recipe.pretrained is not None and not model.record.starts_from_weights:
+        say(
+            "For sentences that read much better, train with --generator distilgpt2. It downloads"
+            " a pretrained model of 350 MB, and takes about twice as long."
+        )

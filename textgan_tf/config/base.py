@@ -8,6 +8,13 @@ from textgan_tf.errors import UserError
 
 PRESETS = ("tiny", "quick", "standard", "large", "paper")
 CHARACTERS_PER_WORD = 5
+# Pretrained models on Hugging Face, for --generator and --judge.
+SHORT_NAMES = {
+    "distilgpt2": "distilbert/distilgpt2",
+    "gpt2": "openai-community/gpt2",
+    "smollm2": "HuggingFaceTB/SmolLM2-135M",
+    "minilm": "sentence-transformers/all-MiniLM-L6-v2",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +53,12 @@ class Config(TextSettings):
         None, "cap each stage at this many steps; with --resume, train the last stage this far", 1
     )
     batch_size: int = option(128, "sentences a step", 2)
-    generator: str = option("lstm", "the decoder: lstm, transformer, or a registered one")
+    generator: str = option(
+        "lstm",
+        "lstm or transformer; or a pretrained one: distilgpt2, gpt2, smollm2, hf://OWNER/NAME or"
+        " a folder",
+    )
+    pretrained: bool = option(False, "")  # whether it is; its folder may since have gone
     embedding_size: int = option(128, "width of a word vector", 1)
     hidden_size: int = option(256, "width of the generator's hidden layer", 1)
     coverage: bool = option(True, "let the words that an LSTM has written count against the next")
@@ -110,6 +122,14 @@ SHARED_PRESETS: dict[str, dict[str, Any]] = {
     "standard": {"vocab_size": 10000, "embedding_size": 160, "hidden_size": 384, "validations": 12},
     "large": _PAPER_SIZES,
     "paper": _PAPER_SIZES | {"max_length": 60},
+}
+# What a pretrained generator changes for every model. A recipe's `pretrained` adds its own.
+_FINE_TUNING = {"vocab_size": 20_000, "validations": 3, "validation_size": 500, "log_every": 10}
+SHARED_PRETRAINED: dict[str, dict[str, Any]] = {
+    "tiny": {"batch_size": 16},
+    "quick": _FINE_TUNING | {"batch_size": 32, "validation_size": 256},
+    "standard": _FINE_TUNING | {"batch_size": 64},
+    "large": _FINE_TUNING | {"batch_size": 128, "validations": 10},
 }
 # What `--method paper` changes for every model. A recipe's `paper_method` adds its own.
 SHARED_PAPER_METHOD = {"lowercase": True, "equal_shares": True, "keep": "last", "coverage": False}

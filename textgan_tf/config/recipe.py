@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
 from textgan_tf.config.base import (
@@ -10,16 +11,19 @@ from textgan_tf.config.base import (
     PRESETS,
     SHARED_PAPER_METHOD,
     SHARED_PRESETS,
+    SHARED_PRETRAINED,
+    SHORT_NAMES,
     Config,
 )
-from textgan_tf.config.options import checked
+from textgan_tf.config.options import checked, flag
+from textgan_tf.errors import UserError
 
 ConfigT = TypeVar("ConfigT", bound=Config)
 Presets = Mapping[str, Mapping[str, Any]]
 Networks = dict[str, Any]  # name -> keras.Model; always holds "generator" and "prior"
 
 # An epoch limit guards against memorising, but a tiny corpus still needs steps to be learned.
-FEWEST_STEPS = 300
+FEWEST_STEPS, FEWEST_PRETRAINED_STEPS = 300, 30
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,8 @@ class Stage:
     prepare: Callable[[Any, Any], None] | None = None
 
     def planned_steps(self, config: Config, sentences: int) -> int:
-        by_epochs = max(self.epochs * sentences / config.batch_size, FEWEST_STEPS)
+        fewest = FEWEST_PRETRAINED_STEPS if config.pretrained else FEWEST_STEPS
+        by_epochs = max(self.epochs * sentences / config.batch_size, fewest)
         return math.ceil(min(self.steps, by_epochs, config.steps or math.inf))
 
 
@@ -70,6 +75,8 @@ class Recipe(Generic[ConfigT]):
         temperature: How it decodes unless told otherwise; 0 takes the best word.
         needs: What it needs besides sentences.
         paper_method: For each preset, the settings that `--method paper` changes.
+        pretrained: For each preset, the settings that a pretrained `--generator` changes. None if
+            the model cannot take one.
     """
 
     name: str
@@ -82,6 +89,7 @@ class Recipe(Generic[ConfigT]):
     temperature: float = 0.0
     needs: Literal["pairs", "labels", "base"] | None = None
     paper_method: Presets = field(default_factory=dict)
+    pretrained: Presets | None = None
 
     def configure(self, preset: str = "quick", **settings: Any) -> ConfigT:
         """The preset's config, with `settings` on top."""
@@ -93,12 +101,30 @@ class Recipe(Generic[ConfigT]):
         values = {**SHARED_PRESETS[preset], **self.presets.get(preset, {}), "method": method}
         if method == "paper":
             values |= {**SHARED_PAPER_METHOD, **self.paper_method.get(preset, {})}
+        if settings.get("pretrained", _is_pretrained(settings.get("generator"))):
+            values |= self._for_pretrained(preset, method, settings)
         values |= self.defaults
         if settings.get("tokens") == "char" and values.get("max_length"):
             values["max_length"] *= CHARACTERS_PER_WORD
         if settings.get("keep_case"):
             values["lowercase"] = False
         return self.config(**(values | settings))
+
+    def _for_pretrained(self, preset: str, method: str, given: dict[str, Any]) -> dict[str, Any]:
+        if self.pretrained is None:
+            raise UserError(f"{self.name} cannot take a pretrained --generator; drop that flag")
+        if method == "paper":
+            raise UserError("no paper's method has a pretrained --generator; pass --method tuned")
+        for name in ("embedding_size", "hidden_size", "coverage"):
+            if name in given and "pretrained" not in given:  # as it is from a base or a record
+                raise UserError(f"a pretrained --generator has its own layers; drop {flag(name)}")
+        return {**SHARED_PRETRAINED[preset], **self.pretrained.get(preset, {}), "pretrained": True}
+
+
+def _is_pretrained(generator: Any) -> bool:
+    name = str(generator or "lstm")
+    is_folder = name not in ("lstm", "transformer") and Path(name).is_dir()
+    return is_folder or name in SHORT_NAMES or "/" in name
 
 
 def at_every_preset(**settings: Any) -> Presets:

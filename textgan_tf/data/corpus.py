@@ -11,13 +11,14 @@ from textgan_tf.config.base import CHARACTERS_PER_WORD
 from textgan_tf.data import UNKNOWN
 from textgan_tf.data.batches import Dataset
 from textgan_tf.data.examples import Examples
+from textgan_tf.data.hub import fetch_generator
 from textgan_tf.data.io.read import SourceReader
 from textgan_tf.data.labels import Labels
 from textgan_tf.data.ragged import Ragged
 from textgan_tf.data.sources import Sources
 from textgan_tf.data.splits import read_splits
 from textgan_tf.data.text import Text, digest
-from textgan_tf.data.tokenizers import TOKENIZERS
+from textgan_tf.data.tokenizers import TOKENIZERS, BytePairs, Tokenizer
 from textgan_tf.data.tokenizers.scoring import is_unspaced
 from textgan_tf.data.vocabulary import Vocabulary
 from textgan_tf.errors import UserError
@@ -56,13 +57,18 @@ class Corpus:
         }
 
 
-def load_corpus(sources: Sources, config: Config, vocabulary: Vocabulary | None = None) -> Corpus:
-    """Read, split and encode the text. Given a `vocabulary`, keep it instead of learning one."""
+def load_corpus(
+    sources: Sources, config: Config, vocabulary: Vocabulary | None = None, extend: bool = False
+) -> Corpus:
+    """Read, split and encode the text.
+
+    Given a `vocabulary`, keep it instead of learning one, or `extend` it with this text's words.
+    """
     reader = SourceReader(config)
     splits = read_splits(sources, config, reader)
     examples = splits["train"]
-    if vocabulary is None:
-        train = _with_new_vocabulary(examples, config)
+    if vocabulary is None or extend:
+        train = _with_new_vocabulary(examples, config, vocabulary)
     else:
         train = Dataset.of(examples, vocabulary)
         train = train.take(train.fits())
@@ -78,22 +84,23 @@ def load_corpus(sources: Sources, config: Config, vocabulary: Vocabulary | None 
     if dropped := len(examples) - len(train):
         limit = config.max_length or vocabulary.longest
         summary += f", dropped {dropped:,} longer than {limit} tokens (--max-length)"
+    kind = BytePairs.name if config.pretrained else config.tokens
     report = [
         *reader.notes,
         f"{summary}; {len(splits['valid']):,} to validate, {len(splits['test']):,} to test",
-        f"{len(vocabulary.tokenizer.words):,} {config.tokens} tokens cover"
+        f"{len(vocabulary.tokenizer.words):,} {kind} tokens cover"
         f" {np.mean(train.rows.ids != UNKNOWN):.1%} of the training text",
         *(f"labels of {name}: {', '.join(v)}" for name, v in vocabulary.labels.values.items()),
     ]
     return Corpus(vocabulary, train, Dataset.of(valid, vocabulary), splits, report)
 
 
-def _with_new_vocabulary(examples: Examples, config: Config) -> Dataset:
+def _with_new_vocabulary(examples: Examples, config: Config, old: Vocabulary | None) -> Dataset:
     """The examples that are short enough, under a vocabulary learned from them."""
-    vocabulary, rows = _learn(examples.text, config)
+    vocabulary, rows = _learn(examples.text, config, old)
     inputs = None
     if examples.inputs is not None:
-        reading, inputs = _learn(examples.inputs, config)
+        reading, inputs = _learn(examples.inputs, config, old.inputs if old else None)
         vocabulary = dataclasses.replace(vocabulary, inputs=reading)
     unlabelled = np.zeros((len(examples), 0), np.int32)
     data = Dataset(vocabulary, rows, examples.groups, unlabelled, inputs)
@@ -107,15 +114,25 @@ def _with_new_vocabulary(examples: Examples, config: Config) -> Dataset:
     )
 
 
-def _learn(text: Text, config: Config) -> tuple[Vocabulary, Ragged]:
+def _learn(text: Text, config: Config, old: Vocabulary | None) -> tuple[Vocabulary, Ragged]:
     """A vocabulary for one side of the text, and that side encoded."""
     if config.tokens != "char" and is_unspaced(text):
         raise UserError("this text has no spaces between its words; pass --tokens char")
     scale = CHARACTERS_PER_WORD if config.tokens == "char" else 1
     most, case = config.max_length or scale * LONGEST_LIMIT, (config.lowercase, config.keep_case)
-    tokenizer, rows = TOKENIZERS[config.tokens].learn(text, config.vocab_size, most, *case)
+    tokenizer: Tokenizer
+    if old is not None:
+        tokenizer = old.tokenizer.extended(text, config.vocab_size, most)
+        rows = tokenizer.encode(text)
+    elif config.pretrained:
+        model = fetch_generator(config.generator)
+        tokenizer, rows = BytePairs.of(model, text, config.vocab_size, most, config.lowercase)
+    else:
+        tokenizer, rows = TOKENIZERS[config.tokens].learn(text, config.vocab_size, most, *case)
+    if isinstance(tokenizer, BytePairs):
+        most = min(most, tokenizer.architecture.positions - 2)  # it also reads a start and an end
     enough = int(np.quantile(rows.lengths, KEPT_SHARE, method="higher"))
-    limit = config.max_length or np.clip(enough, scale * SHORTEST_LIMIT, scale * LONGEST_LIMIT)
+    limit = min(config.max_length or max(enough, scale * SHORTEST_LIMIT), most)
     lengths = rows.lengths[rows.lengths <= limit]
     if len(lengths) < len(rows) / 2:
         advice = "" if config.split_sentences else "cut prose with --split-sentences, or "
@@ -123,5 +140,6 @@ def _learn(text: Text, config: Config) -> tuple[Vocabulary, Ragged]:
             f"{1 - len(lengths) / len(rows):.0%} of the lines have more than {limit} tokens:"
             f" {advice}pass --max-length {min(enough, 2048)}"
         )
-    mean_length = round(float(lengths.mean()), 2)
+    # The size of the latent code may follow from it, so it stays as it was.
+    mean_length = old.mean_length if old else round(float(lengths.mean()), 2)
     return Vocabulary(tokenizer, int(lengths.max()), mean_length=mean_length), rows

@@ -10,16 +10,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from textgan_tf.config.base import SHORT_NAMES
 from textgan_tf.config.options import suggest
 from textgan_tf.data.architecture import Architecture
 from textgan_tf.errors import UserError
 
-SHORT_NAMES = {
-    "distilgpt2": "distilbert/distilgpt2",
-    "gpt2": "openai-community/gpt2",
-    "smollm2": "HuggingFaceTB/SmolLM2-135M",
-    "minilm": "sentence-transformers/all-MiniLM-L6-v2",
-}
 _CONFIG, _TOKENIZER, _CARD = "config.json", "tokenizer.json", "README.md"
 _WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
 
@@ -86,6 +81,11 @@ def fetch(name: str, flag: str, families: Collection[str], revision: str = "main
     licence = re.search(r"^license: *(\S+)", card, re.MULTILINE)
     known_as = (folder.resolve().name, _digest(folder)) if is_local else (repository, folder.name)
     return Pretrained(*known_as, licence[1] if licence else "unknown", folder, architecture)
+
+
+def fetch_generator(name: str, revision: str = "main") -> Pretrained:
+    """The model that `--generator` names."""
+    return fetch(name, "--generator", ("gpt2", "llama"), revision)
 
 
 def _download(repository: str, revision: str, files: list[str]) -> Path:

@@ -1,15 +1,13 @@
 """SeqGAN's Monte Carlo search: what each prefix of a sentence is worth."""
 
-import itertools
-import math
 from collections.abc import Callable
 
-from keras import ops, tree
+from keras import ops
 
 from textgan_tf import backend
-from textgan_tf.backend import Tensor, Tree
+from textgan_tf.backend import Tensor
 from textgan_tf.decoding.sampling import continue_from
-from textgan_tf.networks.decoders import Decoder, State
+from textgan_tf.networks.decoders import Decoder
 from textgan_tf.networks.sentences import flatten_time, lengths_of, sequence_mask, take_rows
 
 
@@ -22,12 +20,8 @@ class Rollouts:
         self.unfinished = sequence_mask(self.lengths - 1, time)  # (batch, time)
         self.rows = backend.rows(flatten_time(self.unfinished), 64)
 
-        first = decoder.initial_state(z)
+        self.state = decoder.prefix_states(z, tokens, self.rows.take)
         sentence = self.rows.take(ops.arange(ops.size(tokens), dtype="int32")) // time
-        self.state = State(
-            tree.map_structure(self._by_prefix, self._carries(first)),
-            tree.map_structure(lambda part: take_rows(part, sentence), first.context),
-        )
         times = ops.arange(time, dtype="int32")
         given = self._by_prefix(ops.zeros_like(tokens) + times + 1)  # (prefixes,)
         self.room = ops.where(self._by_prefix(self.unfinished), time - given, 0)
@@ -61,22 +55,3 @@ class Rollouts:
 
     def _by_prefix(self, tensor: Tensor) -> Tensor:
         return self.rows.take(flatten_time(tensor))
-
-    def _carries(self, first: State) -> Tree:
-        """The carry after each token, with a time axis. `scan` stacks only one tensor."""
-        leaves = tree.flatten(first.carry)
-        sizes = [math.prod(leaf.shape[1:]) for leaf in leaves]
-
-        def step(state: State, vectors: Tensor) -> tuple[State, Tensor]:
-            state = self.decoder.step(state, vectors)
-            pairs = zip(tree.flatten(state.carry), sizes, strict=True)
-            flat = [ops.reshape(ops.cast(leaf, "float32"), (-1, size)) for leaf, size in pairs]
-            return state, ops.concatenate(flat, 1)
-
-        packed = backend.scan(step, first, self.decoder.embed(self.tokens), self.lengths)
-        parts = ops.split(packed, list(itertools.accumulate(sizes))[:-1] or 1, axis=2)
-        parts = [
-            ops.cast(ops.reshape(part, (-1, packed.shape[1], *leaf.shape[1:])), leaf.dtype)
-            for part, leaf in zip(parts, leaves, strict=True)
-        ]
-        return tree.pack_sequence_as(first.carry, parts)

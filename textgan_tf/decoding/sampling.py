@@ -38,7 +38,7 @@ def write(
         return ops.where(ops.equal(given := ops.take(prefix, time), PAD), words, given)
 
     room = ops.zeros_like(uniforms[:, 0], "int32") + uniforms.shape[1]
-    return _write_on(decoder, decoder.initial_state(z), next_word, uniforms, room)
+    return _write_on(decoder, decoder.writing_state(z), next_word, uniforms, room)
 
 
 def continue_from(decoder: Decoder, state: State, uniforms: Tensor, room: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from textgan_tf.data.io.inputs import Given
 from textgan_tf.decoding.config import DecodingConfig
 from textgan_tf.errors import UserError
 from textgan_tf.evaluation.findings import findings, language_model_curve
-from textgan_tf.evaluation.judge import Judge, find_judge
+from textgan_tf.evaluation.judge import Judge, find_judge, require_independent
 from textgan_tf.evaluation.protocol import FeatureSpace, Protocol, Row
 from textgan_tf.evaluation.report.files import require_free
 from textgan_tf.evaluation.report.summary import summary
@@ -74,6 +74,8 @@ def evaluate(
     entries = _entries(given, _take(for_runs, "backend", "precision"))
     entries = entries or [Entry("samples", samples=samples)]
     models = {entry.name: entry.model for entry in entries if entry.model is not None}
+    for model in models.values():
+        require_independent(judging, model.vocabulary)
 
     text = Texts(entries, references, train, reading, for_runs)
     real, count = text.references, text.count(n)

@@ -11,7 +11,9 @@ from textgan_tf.config.options import checked
 from textgan_tf.console import say
 from textgan_tf.data.hub import Pretrained, fetch
 from textgan_tf.data.text import Text
+from textgan_tf.data.tokenizers import BytePairs
 from textgan_tf.data.tokenizers.scoring import CLITIC, ScoreTokenizer
+from textgan_tf.data.vocabulary import Vocabulary
 from textgan_tf.errors import UserError
 
 if TYPE_CHECKING:
@@ -29,6 +31,17 @@ def find_judge(wanted: str | bool | None) -> Pretrained | None:
         return None
     name = DEFAULT if wanted is True else checked("judge", str(wanted), str)
     return fetch(name, "--judge", ("llama", "gpt2", "bert"))
+
+
+def require_independent(judge: Pretrained | None, of_a_run: Vocabulary) -> None:
+    """A run with a pretrained generator was trained in that model's features."""
+    tokenizer, family = of_a_run.tokenizer, judge and judge.architecture.family
+    if judge and isinstance(tokenizer, BytePairs) and tokenizer.architecture.family == family:
+        other = "distilgpt2" if family == "llama" else DEFAULT
+        raise UserError(
+            f"the judge {judge.name} is of the generator's own family, so it is not independent;"
+            f" pass --judge {other}"
+        )
 
 
 class Judge:

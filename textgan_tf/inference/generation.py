@@ -99,7 +99,9 @@ class Generation:
 
     def decoding_config(self, **decoding: Any) -> DecodingConfig:
         """How `generate` would decode under these options."""
-        return DecodingConfig.given(registry.find(self.record.root.model).temperature, **decoding)
+        # A pretrained generator's code holds a gist, and leaves the wording to chance.
+        own = 1.0 if self.config.pretrained else registry.find(self.record.root.model).temperature
+        return DecodingConfig.given(own, **decoding)
 
     def sample_codes(
         self, n: int, seed: int | None = 0, label: Wanted = None, cluster: str | int | None = None

@@ -1,7 +1,11 @@
 """A trained model as people use it: text in, text out."""
 
+import functools
 import os
 from dataclasses import replace
+from typing import Any
+
+import numpy as np
 
 from textgan_tf.config import registry
 from textgan_tf.config.recipe import Networks
@@ -42,10 +46,8 @@ class TextModel(Rewriting):
             raise UserError(
                 "likelihood() takes an input for each sentence of a seq2seq, and no others"
             )
-        root = self.record.root
-        objective = registry.find(root.model).stages(root.config)[0].objective(self.networks)
-        if not objective.has_likelihood or self.vocabulary.labels or "critic" in self.networks:
-            return {}  # the bound would leave out the labels, or take the unsteered prior
+        if (objective := self._likelihood_objective) is None:
+            return {}
         examples = Examples.of(text, self.config, inputs=given)
         data = Dataset.of(examples, self.vocabulary)
         data, text = data.take(data.fits()), examples.text.take(data.fits())
@@ -60,6 +62,37 @@ class TextModel(Rewriting):
         measures["perplexity"] = perplexity(nats, lengths + 1)
         measures |= {"unknown": unknown.sum() / lengths.sum(), "likelihood_sentences": len(data)}
         return {name: float(value) for name, value in measures.items()}
+
+    def log_probability(self, inputs: Sentences, outputs: Sentences | None = None) -> np.ndarray:
+        """log p of each sentence, in nats; for a seq2seq, of each of `outputs` given its input.
+
+        An unknown word pays for its spelling. A VAE gives a lower bound. A sentence that is longer
+        than any that the model can write gets -inf, but each side of a pair is cut to fit.
+        """
+        if outputs is not None:
+            return self._log_probability_of_pairs(inputs, outputs)
+        if self.vocabulary.inputs is not None:
+            raise UserError("a seq2seq's log_probability() takes the inputs and their outputs")
+        if (objective := self._likelihood_objective) is None:
+            raise UserError(f"this {self.name} has no likelihood; use an lm, a seqgan or a vae")
+        text = as_text(inputs)
+        rows, unlabelled = self.vocabulary.tokenizer.encode(text), np.zeros((len(text), 0), int)
+        data = Dataset(self.vocabulary, rows, np.zeros(len(text), int), unlabelled)
+        nats = np.where(
+            fits := data.fits(), self.vocabulary.tokenizer.unknown_words(text)[1], np.inf
+        )
+        if fits.any():
+            terms = objective.held_out_terms(data.take(fits))
+            nats[fits] += terms["nll"] + terms.get("kl", 0)
+        return -nats
+
+    @functools.cached_property
+    def _likelihood_objective(self) -> Any:
+        root = self.record.root
+        objective = registry.find(root.model).stages(root.config)[0].objective(self.networks)
+        # With labels the bound would leave them out, and once steered it would take the old prior.
+        is_known = not self.vocabulary.labels and "critic" not in self.networks
+        return objective if objective.has_likelihood and is_known else None
 
     def accuracy(self, examples: Examples) -> dict[str, float]:
         """The share of the known labels that the classifier names; empty without either."""

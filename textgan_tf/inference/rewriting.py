@@ -81,8 +81,7 @@ class Rewriting(LatentSpace):
                 )
         return written.tolist()
 
-    def log_probability(self, inputs: Sentences, outputs: Sentences) -> np.ndarray:
-        """log p(output | input) for each pair, in nats. An unknown word pays for its spelling."""
+    def _log_probability_of_pairs(self, inputs: Sentences, outputs: Sentences) -> np.ndarray:
         outputs = as_text(outputs)
         asked, answered = self._pair_batches(inputs, outputs)
         parts = zip(chunks(asked), chunks(answered), strict=True)
@@ -130,7 +129,9 @@ class Rewriting(LatentSpace):
         candidates = self.vocabulary.decode(tokens.reshape(count * beams, -1), prefix)
         repeated = inputs.take(np.repeat(np.arange(count), beams))
         scale = (reverse.vocabulary.batch(repeated) != PAD).sum(axis=1) ** config.length_penalty
-        backward = (reverse.log_probability(candidates, repeated) / scale).reshape(count, beams)
+        backward = (reverse._log_probability_of_pairs(candidates, repeated) / scale).reshape(
+            count, beams
+        )
         found = np.isfinite(forward)
         scores = (1 - weight) * np.where(found, forward, 0) + weight * backward
         best = np.argmax(np.where(found, scores, -np.inf), axis=1)

@@ -1,5 +1,6 @@
 """Distances between the features of real and generated sentences. All in float32."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -25,12 +26,17 @@ def squared_distances(left: Tensor, right: Tensor) -> Tensor:
 
 def squared_mmd(real: Tensor, fake: Tensor, bandwidths: Tensor) -> Tensor:
     """Equation 4, with the kernel the sum of exp(-d^2 / 2 sigma^2) over the bandwidths."""
-    scales = -0.5 / ops.square(bandwidths)[:, None, None]
 
     def kernel(left: Tensor, right: Tensor) -> Tensor:
-        return ops.sum(ops.mean(ops.exp(scales * squared_distances(left, right)), axis=(1, 2)))
+        return ops.mean(mean_kernel(left, right, bandwidths))
 
     return kernel(real, real) + kernel(fake, fake) - 2 * kernel(real, fake)
+
+
+def mean_kernel(points: Tensor, others: Tensor, bandwidths: Tensor) -> Tensor:
+    """(points,): the mean of that kernel between each point and all the others."""
+    scales = -0.5 / ops.square(bandwidths)[:, None, None]
+    return ops.sum(ops.mean(ops.exp(scales * squared_distances(points, others)), axis=2), axis=0)
 
 
 def median_distance(features: Tensor) -> Tensor:
@@ -56,6 +62,12 @@ def covariance_matching(real: Moments, fake: Moments, ridge: float) -> Tensor:
     # tr(A^-1 B + B^-1 A) - 2d, written so that nothing large cancels
     spread = ops.sum((real_inverse - fake_inverse) * change)
     return spread + ops.sum((real_inverse + fake_inverse) * ops.outer(gap, gap))
+
+
+def gaussian_log_density(of: Moments, ridge: float) -> Callable[[Tensor], Tensor]:
+    """Maps (points, features) to (points,), up to a constant."""
+    inverse = _inverse(of.covariance + ridge * np.eye(of.mean.shape[0], dtype=np.float32))
+    return lambda x: -0.5 * ops.sum(ops.matmul(x - of.mean, inverse) * (x - of.mean), axis=1)
 
 
 def _inverse(matrix: Tensor) -> Tensor:

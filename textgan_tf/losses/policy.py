@@ -1,5 +1,6 @@
 """REINFORCE."""
 
+import numpy as np
 from keras import ops
 
 from textgan_tf.backend import Tensor
@@ -13,6 +14,12 @@ def advantages(values: Tensor, mask: Tensor) -> Tensor:
     others = ops.sum(mask, axis=0) - mask
     baseline = (ops.sum(values * mask, axis=0) - values * mask) / ops.maximum(others, 1)
     return ops.where(others > 0, values - baseline, 0.0) * mask
+
+
+def discounted(rewards: Tensor, discount: float) -> Tensor:
+    """(batch, time): each word's reward, plus `discount` times the next word's return."""
+    delays = np.subtract.outer(*[np.arange(rewards.shape[1])] * 2)
+    return ops.matmul(rewards, np.tril(discount ** np.abs(delays)).astype("f4"))
 
 
 def policy_loss(token_losses: Tensor, advantages: Tensor) -> Tensor:

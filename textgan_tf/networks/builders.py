@@ -4,28 +4,38 @@ from typing import Any
 
 from textgan_tf.config import Config
 from textgan_tf.config.options import checked
+from textgan_tf.data.tokenizers import BytePairs
 from textgan_tf.data.vocabulary import Vocabulary
-from textgan_tf.networks.decoders import DECODERS, Decoder, LSTMDecoder
+from textgan_tf.networks.decoders import DECODERS, Decoder, LSTMDecoder, PretrainedDecoder
 from textgan_tf.networks.features import SentenceCNN, SentenceRNN
+from textgan_tf.networks.pretrained.features import BagOfWords
 
 
 def make_decoder(
     config: Config, vocabulary: Vocabulary, latent_size: int, kind: type[Decoder] | None = None
 ) -> Decoder:
     """The decoder that `--generator` names, or one of this `kind`."""
-    kind = kind or DECODERS[checked("generator", config.generator, str, list(DECODERS))]
-    options = config.network_options
+    sizes, options = (len(vocabulary), vocabulary.sequence_length), config.network_options
+    if isinstance(vocabulary.tokenizer, BytePairs):
+        return PretrainedDecoder(vocabulary.tokenizer.shape, *sizes, latent_size, **options)
+    names = [*DECODERS, "distilgpt2", "gpt2", "smollm2", "hf://OWNER/NAME", "a folder's path"]
+    kind = kind or DECODERS[checked("generator", config.generator, str, names)]
     options |= {"embedding_size": config.embedding_size, "hidden_size": config.hidden_size}
     if issubclass(kind, LSTMDecoder):
         options["coverage"] = config.coverage
-    return kind(len(vocabulary), vocabulary.sequence_length, latent_size, **options)
+    return kind(*sizes, latent_size, **options)
 
 
 def make_features(
     config: Config, vocabulary: Vocabulary, kind: str, filters: int, name: str = "encoder"
-) -> SentenceCNN | SentenceRNN:
-    """A "cnn" with `filters` for each window, or an "rnn" twice that wide."""
+) -> Any:
+    """A "cnn" with `filters` for each window, or an "rnn" twice that wide.
+
+    A pretrained generator trains for too few steps to teach either, so it gets a `BagOfWords`.
+    """
     sizes, options = (len(vocabulary), config.embedding_size), config.network_options
+    if config.pretrained:
+        return BagOfWords(len(vocabulary), filters, name=name, **options)
     if kind == "rnn":
         return SentenceRNN(*sizes, 2 * filters, name=name, **options)
     return SentenceCNN(*sizes, filters, name=name, **options)

@@ -5,6 +5,7 @@ from textgan_tf.objectives.base import Objective
 from textgan_tf.objectives.classification import Classification
 from textgan_tf.objectives.control import ControlledVAE
 from textgan_tf.objectives.likelihood import LanguageModel
+from textgan_tf.objectives.sampled_textgan import SampledTextGAN
 from textgan_tf.objectives.seq2seq import Seq2Seq
 from textgan_tf.objectives.seqgan import DiscriminatorPretraining, SeqGAN
 from textgan_tf.objectives.swap import SwapPretraining
@@ -21,6 +22,7 @@ __all__ = [
     "LanguageModel",
     "Objective",
     "RewardPolicy",
+    "SampledTextGAN",
     "Seq2Seq",
     "SeqGAN",
     "Steering",

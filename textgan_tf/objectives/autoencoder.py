@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+from keras import ops
 
 from textgan_tf import backend
+from textgan_tf.backend import Tensor
 from textgan_tf.data.batches import Batch, BatchSampler, Dataset
 from textgan_tf.networks import Decoder, MixturePrior, Prior, UniformPrior
 from textgan_tf.objectives.base import Logs
@@ -68,3 +70,13 @@ class Autoencoder(TeacherForcing):
             [encode(batch["tokens"]) for batch in sample.chunks(self.batch_size)]
         )
         self.prior.fit_to(codes, self.prior.labels.combination(sample.labels), self.prior_noise)
+
+
+def reconstruction_loss(
+    encoder: Any, generator: Decoder, batch: Batch, noise: Noise, latent_noise: float
+) -> Tensor:
+    """The autoencoder's mean loss, for a stage in which the encoder stays as it is."""
+    z = ops.stop_gradient(encoder(batch["tokens"]))
+    z += latent_noise * noise.normal("latent", z)
+    z = ops.concatenate([z, batch["labels"]], 1) if "labels" in batch else z
+    return ops.mean(ops.sum(generator.negative_log_likelihood(z, batch["tokens"]), axis=1))

@@ -1,5 +1,6 @@
 """The generator's losses, with the moving statistics that some of them keep."""
 
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -8,11 +9,13 @@ from keras import ops
 
 from textgan_tf.backend import Tensor
 from textgan_tf.config.options import checked
+from textgan_tf.errors import UserError
 from textgan_tf.losses import matching
 from textgan_tf.networks.base import Network
 
 BANDWIDTH_RATIOS = np.array([0.5, 0.75, 1.0, 1.25, 1.5], np.float32)  # 10 to 30 around 20
 NARROWEST = 0.1  # when all the sentences are the same, their distance is 0
+Witness = Callable[[Tensor], Tensor]
 
 
 class Matcher(Network):
@@ -46,6 +49,13 @@ class Matcher(Network):
         """
         raise NotImplementedError
 
+    def witness(self, real: Tensor, fake: Tensor) -> Witness:
+        """A function from (points, size) to (points,) that is high where `fake` has too few.
+
+        Only a generator that samples its words needs it.
+        """
+        raise UserError(f"a pretrained --generator needs a {type(self).__name__}.witness method")
+
     def call(self, real: Tensor, fake: Tensor) -> Tensor:
         return self.distance(real, fake, ops.zeros((), "int32"), remember=False)
 
@@ -56,12 +66,19 @@ class NoMatcher(Matcher):
     def distance(self, real: Tensor, fake: Tensor, combination: Tensor, remember: bool) -> Tensor:
         return ops.zeros(())
 
+    def witness(self, real: Tensor, fake: Tensor) -> Witness:
+        return lambda points: 0 * points[:, 0]
+
 
 class MeanMatcher(Matcher):
     """The squared distance between the means."""
 
     def distance(self, real: Tensor, fake: Tensor, combination: Tensor, remember: bool) -> Tensor:
         return matching.mean_matching(real, fake)
+
+    def witness(self, real: Tensor, fake: Tensor) -> Witness:
+        gap = ops.mean(real, axis=0) - ops.mean(fake, axis=0)
+        return lambda points: ops.sum(points * gap, axis=1)
 
 
 class KernelMatcher(Matcher):
@@ -81,6 +98,13 @@ class KernelMatcher(Matcher):
             if remember:
                 self.median.assign(middle)
         return matching.squared_mmd(real, fake, middle * ops.convert_to_tensor(BANDWIDTH_RATIOS))
+
+    def witness(self, real: Tensor, fake: Tensor) -> Witness:
+        middle = self.bandwidth or ops.maximum(matching.median_distance(real), NARROWEST)
+        widths = middle * ops.convert_to_tensor(BANDWIDTH_RATIOS)
+        return lambda x: (
+            matching.mean_kernel(x, real, widths) - matching.mean_kernel(x, fake, widths)
+        )
 
 
 class CovarianceMatcher(Matcher):
@@ -113,6 +137,13 @@ class CovarianceMatcher(Matcher):
             for held, features in zip(self.statistics, (real, fake), strict=True)
         )
         return matching.covariance_matching(real_moments, fake_moments, self.ridge)
+
+    def witness(self, real: Tensor, fake: Tensor) -> Witness:
+        under_real, under_fake = (
+            matching.gaussian_log_density(matching.moments(side), self.ridge)
+            for side in (real, fake)
+        )
+        return lambda points: under_real(points) - under_fake(points)
 
 
 # By the value of `--matching`.

@@ -6,11 +6,11 @@ from keras import ops
 
 from textgan_tf.backend import Tensor
 from textgan_tf.config.recipe import Networks
+from textgan_tf.data import END
 from textgan_tf.data.batches import Batch
 from textgan_tf.decoding.rollouts import Rollouts
 from textgan_tf.losses.adversarial import accuracy, binary_cross_entropy
 from textgan_tf.networks import Decoder, HighwayDiscriminator, NoPrior
-from textgan_tf.networks.sentences import lengths_of
 from textgan_tf.objectives.base import Logs, Objective
 from textgan_tf.objectives.noise import Noise
 from textgan_tf.objectives.policy_gradient import PolicyGradient, sample
@@ -26,8 +26,8 @@ class SeqGAN(PolicyGradient):
         l2: The weight of the L2 term on that layer.
         round_steps: The discriminator's steps to one of the generator. A step of `fit` is one of
             the discriminator's.
-        shortest: A sample of fewer tokens, its end token counted, is worth nothing. Max pooling
-            hides a sentence's length from the discriminator, so ending early would fool it.
+        shortest: A sample of fewer words is worth nothing, as is one that never ends. Max pooling
+            hides a sentence's length from the discriminator, so either would fool it.
         **options: See `PolicyGradient` and `Objective`.
     """
 
@@ -71,7 +71,8 @@ class SeqGAN(PolicyGradient):
 
     def reward(self, tokens: Tensor) -> Tensor:
         """(rows,): what each whole sentence is worth."""
-        return ops.where(lengths_of(tokens) < self.shortest, 0.0, self.discriminator(tokens))
+        ends_in_time = ops.any(ops.equal(tokens[:, self.shortest :], END), axis=1)
+        return ops.where(ends_in_time, self.discriminator(tokens), 0.0)
 
 
 class DiscriminatorPretraining(Objective):

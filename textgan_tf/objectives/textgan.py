@@ -17,6 +17,7 @@ from textgan_tf.losses.adversarial import (
 from textgan_tf.losses.habits import habit_matching, habit_rates
 from textgan_tf.networks import Compressor, Decoder, Discriminator, Prior, UniformPrior
 from textgan_tf.networks.sentences import SoftSentences, lengths_of
+from textgan_tf.objectives.autoencoder import reconstruction_loss
 from textgan_tf.objectives.base import Logs, Objective
 from textgan_tf.objectives.matchers import Matcher, matcher_named
 from textgan_tf.objectives.noise import Noise
@@ -156,7 +157,8 @@ class TextGAN(Objective):
         loss = self._distance(batch, real_f, fake_f, remember=noise.training)
         logs = {"matching": loss, "length": ops.mean(ops.cast(fake.lengths, "float32"))}
         if self.likelihood_weight and self.encoder is not None:
-            logs["nll"] = self._autoencoder_loss(batch, noise)
+            given = (self.encoder, self.generator.prepared(), batch, noise, self.latent_noise)
+            logs["nll"] = reconstruction_loss(*given)
             loss += self.likelihood_weight * logs["nll"]
         if self.habit_weight:
             usual = habit_rates(tokens, lengths_of(tokens), tokens[..., None], 1.0)
@@ -184,13 +186,6 @@ class TextGAN(Objective):
         if "labels" in batch:
             return self.prior.combination_of(batch["labels"])
         return ops.zeros_like(batch["tokens"][:, 0])
-
-    def _autoencoder_loss(self, batch: Batch, noise: Noise) -> Tensor:
-        z = ops.stop_gradient(self.encoder(batch["tokens"]))
-        z += self.latent_noise * noise.normal("latent", z)
-        z = ops.concatenate([z, batch["labels"]], 1) if "labels" in batch else z
-        losses = self.generator.prepared().negative_log_likelihood(z, batch["tokens"])
-        return ops.mean(ops.sum(losses, axis=1))
 
 
 class CompressorPretraining(TextGAN):

@@ -6,6 +6,7 @@ from typing import Any
 
 from textgan_tf.config import Config, registry
 from textgan_tf.data import oracle
+from textgan_tf.data.tokenizers import BytePairs
 from textgan_tf.data.vocabulary import Vocabulary
 
 
@@ -19,7 +20,13 @@ class Record:
     vocabulary: Vocabulary
     sources: dict[str, list[str | None]]
     digests: dict[str, str]
-    base: "Record | None" = None  # the run that this one fine-tunes
+    base: "Record | None" = None  # the run that this one fine-tunes for a reward
+    continues: str | None = None  # or else the digest of the weights that it goes on training
+
+    @property
+    def starts_from_weights(self) -> bool:
+        """Whether its first weights are saved in its folder, since no seed gives them."""
+        return bool(self.base or self.continues or self.config.pretrained)
 
     @property
     def root(self) -> "Record":
@@ -35,6 +42,10 @@ class Record:
             name: getattr(self, name) for name in ("model", "preset", "sources", "digests")
         }
         described["config"] = dataclasses.asdict(self.config)
+        if isinstance(tokenizer := self.vocabulary.tokenizer, BytePairs):
+            described["pretrained"] = tokenizer.source  # for people; the tokenizer has it too
+        if self.continues:
+            described["continues"] = self.continues
         return described | ({"base": self.base.to_json()} if self.base else {})
 
     @classmethod
@@ -43,4 +54,5 @@ class Record:
         config = recipe.config(**described["config"])
         base = cls.from_json(described["base"], vocabulary) if recipe.needs == "base" else None
         fields: dict[str, Any] = described | {"config": config, "base": base}
+        fields.pop("pretrained", None)
         return cls(**fields, vocabulary=vocabulary)

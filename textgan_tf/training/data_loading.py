@@ -13,16 +13,23 @@ from textgan_tf.runs.record import Record
 
 
 def read_corpus(
-    recipe: Recipe[Any], sources: Sources, config: Config, vocabulary: Vocabulary | None
+    recipe: Recipe[Any],
+    sources: Sources,
+    config: Config,
+    vocabulary: Vocabulary | None,
+    extend: bool = False,
 ) -> Corpus:
+    """See `load_corpus`."""
     takes_pairs = recipe.needs == "pairs" or bool(vocabulary and vocabulary.inputs)
+    if extend and vocabulary and bool(vocabulary.inputs) != (recipe.needs == "pairs"):
+        raise UserError("only a seq2seq can go on training a seq2seq; change --model or --base")
     if takes_pairs and not (sources.data and sources.are_pairs(config)):
         raise UserError(f"{recipe.name} needs pairs: --data with --target-data or --target-column")
     if sources.are_pairs(config) and not takes_pairs:
         raise UserError(f"{recipe.name} does not read pairs; use --model seq2seq")
     if config.tokens == "wordpiece":
         backend.start(config.backend)  # keras-nlp imports Keras
-    corpus = load_corpus(sources, config, vocabulary)
+    corpus = load_corpus(sources, config, vocabulary, extend)
     if recipe.needs == "labels" and not (corpus.train.labels >= 0).any():
         raise UserError(f"{recipe.name} needs labels: --label-column, or several --data files")
     return corpus

@@ -134,7 +134,8 @@ def _states(
 
 def _fingerprints(record: Record, stages: Sequence[Stage]) -> list[str]:
     """What each stage's result depends on: the data, the settings it reads, the stage before."""
-    keys = [json.dumps([__version__, record.digests, record.config.backend])]
+    start = [record.to_json().get(name) for name in ("pretrained", "continues")]
+    keys = [json.dumps([__version__, record.digests, record.config.backend, *filter(None, start)])]
     for stage in stages:
         settings = record.config.part(stage.reads or type(record.config))
         owner = record.model if stage.reads is None else stage.reads.__name__

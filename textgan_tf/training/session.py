@@ -21,6 +21,7 @@ from textgan_tf.inference.arguments import as_path, as_seed
 from textgan_tf.runs.folder import WEIGHTS, Hashes, RunFolder
 from textgan_tf.runs.record import Record
 from textgan_tf.runs.weights import named_variables, snapshot
+from textgan_tf.training.continuing import take_over
 from textgan_tf.training.data_loading import read_corpus, require_same_text
 from textgan_tf.training.hosts import Hosts
 from textgan_tf.training.resuming import config_to_resume, restart_stage
@@ -68,7 +69,8 @@ def train(
         out: The run folder; `runs/NAME` unless given.
         preset: "tiny", "quick" (the default), "standard", "large" or "paper".
         resume: A run folder to continue.
-        base: A finished run to fine-tune, for `reward` and `steer`.
+        base: A finished run to start from. `reward` and `steer` fine-tune it for a reward, and
+            any other model goes on training it on `data`.
         overwrite: Whether to replace a run in `out`. That happens when the new one has finished.
         share: A folder in which runs keep finished stages for each other.
         coordinator, processes, process_id: For training on several hosts.
@@ -86,11 +88,11 @@ def train(
             raise UserError("--resume continues in its folder; drop --out, --overwrite and --base")
         with _explained(folder):
             return _resume(folder, {"model": name, "preset": preset}, request)
-    if name is None and base is None:
+    if name is None and not (base and (reward or "label" in settings)):
         raise UserError("name a model with --model (see --list), or a run with --resume")
     recipe = registry.find(name or "reward")
-    if (recipe.needs == "base") != (base is not None) or (reward and base is None):
-        raise UserError("to fine-tune, give a trained run as --base, and --model reward or steer")
+    if base is None if recipe.needs == "base" else reward:
+        raise UserError("for a reward, give a trained run as --base, and --model reward or steer")
     path = Path("runs", recipe.name) if out is None else as_path("out", out)
     folder = RunFolder(path, writable=process_id == 0)
     start = None if base is None else Base.open(as_path("base", base), path)
@@ -110,15 +112,17 @@ def _begin(
 ) -> "TextModel":
     sources, settings, vocabulary = request.sources, request.settings, None
     if base:
-        settings, sources = base.settings(settings, sources), base.sources(sources)
+        settings, sources = base.settings(recipe, settings, sources), base.sources(sources)
         vocabulary = base.record.vocabulary
     config = recipe.configure(preset, **{"backend": backend.default()} | settings)
     if folder.writable:
         folder.check_free(overwrite)
-    corpus = read_corpus(recipe, sources, config, vocabulary)
+    continues = base is not None and recipe.needs != "base"
+    corpus = read_corpus(recipe, sources, config, vocabulary, extend=continues)
     process = request.hosts.join(config)
     reward = reward_for(config, request.reward, corpus)
     from textgan_tf.inference.model import TextModel, build_networks
+    from textgan_tf.training.pretrained import start_from
     from textgan_tf.training.runner import run_stages
 
     record = Record(
@@ -126,14 +130,16 @@ def _begin(
     )
     hashes = Hashes(corpus.train_hashes, corpus.read_hashes)
     if base:
-        record, hashes = (
-            replace(record, base=base.record),
-            Hashes(*map(np.union1d, hashes, base.hashes)),
-        )
+        origin: dict[str, Any] = {"continues": base.digest} if continues else {"base": base.record}
+        record, hashes = replace(record, **origin), Hashes(*map(np.union1d, hashes, base.hashes))
     # A recipe may still refuse, before anything is written.
     if not any(stage.steps for stage in recipe.stages(config)):
         raise UserError("every stage has 0 steps, so there is nothing to train")
     model = TextModel(record, hashes, build_networks(record, base.weights if base else None))
+    if base and continues:
+        take_over(base.weights, model.networks)
+    elif config.pretrained and not base:
+        start_from(config.generator, model.networks, corpus.train)
     variables = named_variables(model.networks)
     with folder.locked():
         if folder.writable:
@@ -142,7 +148,7 @@ def _begin(
             folder.replacement() if folder.holds_a_run() or folder.is_being_replaced() else folder
         )
         current.create(record, hashes)
-        if base:
+        if record.starts_from_weights:
             current.save(WEIGHTS, snapshot(variables), {"stages": {}, "finished": False})
         run_stages(current, model, corpus, reward, shared=request.shared, process=process)
         return _finished(model, folder, current)
@@ -155,10 +161,8 @@ def _resume(folder: RunFolder, identity: dict[str, str | None], request: Request
         current = folder.replacement() if folder.is_being_replaced() else folder
         record = current.read_record()
         config, last_step = config_to_resume(current, record, identity, request.settings)
-        if record.base and not current.has(WEIGHTS):
-            raise UserError(
-                f"{folder.path} never got its base's weights; train it with --overwrite"
-            )
+        if record.starts_from_weights and not current.has(WEIGHTS):
+            raise UserError(f"{folder.path} never got its first weights; train it with --overwrite")
         sources = request.sources.or_recorded(record.sources)
         corpus = read_corpus(registry.find(record.model), sources, config, record.vocabulary)
         require_same_text(record, corpus, sources)

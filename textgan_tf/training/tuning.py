@@ -1,11 +1,13 @@
-"""What a run that fine-tunes another takes from it."""
+"""What a run takes from its --base, whether it fine-tunes that for a reward or on new text."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from textgan_tf.config import flag
+from textgan_tf.config.recipe import Recipe
 from textgan_tf.data.sources import Sources
+from textgan_tf.data.text import digest
 from textgan_tf.errors import UserError
 from textgan_tf.runs.folder import WEIGHTS, Arrays, Hashes, RunFolder
 from textgan_tf.runs.record import Record
@@ -16,11 +18,27 @@ _FIXED = (
     "keep_case",
     "lowercase",
     "generator",
-    "max_length",
-    "vocab_size",
+    "pretrained",
     "embedding_size",
     "hidden_size",
     "coverage",
+)
+# A run that goes on training the base takes these too, where it has them.
+_SIZES = (
+    "method",
+    "filters",
+    "encoder",
+    "code_size",
+    "start",
+    "prior_parts",
+    "head_size",
+    "batch_norm",
+    "compressed_size",
+    "compressor_hidden",
+    "discriminator_size",
+    "attention",
+    "max_clusters",
+    "max_branches",
 )
 _READING = (
     "encoding",
@@ -39,6 +57,10 @@ class Base:
     weights: Arrays
     hashes: Hashes
 
+    @property
+    def digest(self) -> str:
+        return digest(*(self.weights[key] for key in sorted(self.weights)))
+
     @classmethod
     def open(cls, path: Path, out: Path) -> "Base":
         folder = RunFolder(path, writable=False)
@@ -49,14 +71,23 @@ class Base:
             raise UserError(f"{path} is unfinished; finish it with --resume {path}")
         return cls(record, folder.arrays(WEIGHTS), folder.hashes())
 
-    def settings(self, given: dict[str, Any], sources: Sources) -> dict[str, Any]:
+    def settings(
+        self, recipe: Recipe[Any], given: dict[str, Any], sources: Sources
+    ) -> dict[str, Any]:
         """`given` over the base's own. Without new data, it is read as the base read it."""
-        config = self.record.config
-        for name in _FIXED:
-            if given.get(name, getattr(config, name)) != getattr(config, name):
-                raise UserError(f"{flag(name)} is {getattr(config, name)} in --base, and is fixed")
-        names = (*_FIXED, "precision", *(() if sources.data else _READING))
-        return {name: getattr(config, name) for name in names if hasattr(config, name)} | given
+        config, root = self.record.config, self.record.root.config
+        fixed = {name: getattr(config, name) for name in _FIXED}
+        if recipe.needs == "base":
+            fixed |= {"max_length": config.max_length, "vocab_size": config.vocab_size}
+        elif type(root) is recipe.config:
+            fixed |= {name: getattr(root, name) for name in _SIZES if hasattr(root, name)}
+        for name, value in fixed.items():
+            if given.get(name, value) != value:
+                raise UserError(f"{flag(name)} is {value} in --base, and is fixed")
+        names = {"precision", *(() if sources.data else _READING)} & {*recipe.config.names()}
+        return (
+            {name: getattr(config, name) for name in names if hasattr(config, name)} | fixed | given
+        )
 
     def sources(self, given: Sources) -> Sources:
         if given.data:

@@ -41,6 +41,10 @@ class Tokenizer:
         """
         raise NotImplementedError
 
+    def extended(self, text: Text, size: int, longest: float = math.inf) -> Self:
+        """With those of about `size` tokens of `text` that it lacks. Every id stays as it was."""
+        return self
+
     def split(self, text: Text) -> Tokens:
         """The pieces of each line, before they are looked up."""
         raise NotImplementedError

@@ -1,5 +1,6 @@
 """A token for each character, with its combining marks. The space is one too."""
 
+import dataclasses
 import math
 from dataclasses import dataclass
 from typing import Self
@@ -29,6 +30,10 @@ class Characters(Tokenizer):
         pieces = cls([], lowercase).split(text)
         tokenizer = cls(commonest(piece_counts(pieces, longest))[:size], lowercase)
         return tokenizer, tokenizer.encode_pieces(pieces)
+
+    def extended(self, text: Text, size: int, longest: float = math.inf) -> Self:
+        found = self.learn(text, size, longest, self.lowercase)[0].words
+        return dataclasses.replace(self, words=list(dict.fromkeys(self.words + found)))
 
     def split(self, text: Text) -> Tokens:
         return ScoreTokenizer("char", keep_case=not self.lowercase)(text)

@@ -10,6 +10,7 @@ import numpy as np
 
 from textgan_tf.data import SPECIALS, UNKNOWN
 from textgan_tf.data.tokenizers.base import Tokenizer
+from textgan_tf.data.tokenizers.byte_pairs import BytePairs
 from textgan_tf.data.tokenizers.characters import Characters
 from textgan_tf.data.tokenizers.format1 import NO_SPACE_AFTER, NO_SPACE_BEFORE, Format1Words
 from textgan_tf.data.tokenizers.spelling import FIRST, GLUE, MARKERS
@@ -52,6 +53,9 @@ def writing_rules(tokenizer: Tokenizer) -> Writing:
     rules = [(f"{GLUE} ?", ""), *_TIDY]
     if isinstance(tokenizer, Words):
         return Writing(tokenizer.written, tokenizer.styles, tokenizer.is_word, 2**30, rules)
+    if isinstance(tokenizer, BytePairs):
+        never = np.zeros(len(tokenizer), np.int32)
+        return Writing(tokenizer.written[:, None], never, never > 0, 2, _CLEAN)
     forms = [("", "")] * SPECIALS
     if isinstance(tokenizer, Characters):
         forms += [(word, word) for word in tokenizer.words]
@@ -84,6 +88,8 @@ def reading_rules(tokenizer: Tokenizer) -> Reading:
         return Reading(
             rules, ids | {_SPACE: ids.get(" ", [UNKNOWN])}, [], never, tokenizer.lowercase, True
         )
+    if isinstance(tokenizer, BytePairs):
+        return _reading_byte_pairs(tokenizer)
     assert isinstance(tokenizer, Format1Words)
     rules = list(_CLEAN)
     if tokenizer.tokens != "space":
@@ -96,6 +102,18 @@ def reading_rules(tokenizer: Tokenizer) -> Reading:
     if tokenizer.tokens == "wordpiece":
         rules += _subword_rules(tokenizer.words, CONTINUES, "")
     return Reading(rules, ids, [], never, tokenizer.lowercase, True)
+
+
+def _reading_byte_pairs(tokenizer: BytePairs) -> Reading:
+    """By the longest match, which cuts some rare words otherwise than the merges do."""
+    ids = {
+        text.replace(" ", _SPACE): [number]
+        for number, written in enumerate(tokenizer.written)
+        if (text := written.decode("utf-8", "ignore")) and text.encode() == written
+    }
+    longest = "|".join(map(re.escape, sorted(ids, key=len, reverse=True)))
+    rules = [*_CLEAN, ("^.", r" \0"), (" ", _SPACE), (f"{longest}|.", r"\0 ")]
+    return Reading(rules, ids, [], np.zeros(len(tokenizer), bool), tokenizer.lowercase, True)
 
 
 def _reading_words(tokenizer: Words) -> Reading:

@@ -77,6 +77,10 @@ class Words(Tokenizer):
         tokenizer = dataclasses.replace(self, words=self._spellings(kept, forms, cutoff, size))
         return tokenizer, tokenizer.encode_pieces(pieces)
 
+    def extended(self, text: Text, size: int, longest: float = math.inf) -> Self:
+        found = Words.fitted(self, self.split(text), size, longest)[0].words
+        return dataclasses.replace(self, words=list(dict.fromkeys(self.words + found)))
+
     def _contractions(self, forms: dict[str, Forms], cutoff: int) -> list[str]:
         """Those that are common. The counts of a rarer possessive move to its two parts."""
         common = {}

@@ -1,16 +1,25 @@
 """What a decoder is."""
 
+import itertools
+import math
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import keras
 import numpy as np
-from keras import ops
+from keras import ops, tree
 
 from textgan_tf import backend
 from textgan_tf.backend import Tensor, Tree
 from textgan_tf.data import END, PAD, UNKNOWN
 from textgan_tf.networks.base import Network
-from textgan_tf.networks.sentences import MASK_VALUE, TOKENS_PER_BLOCK, flatten_time, lengths_of
+from textgan_tf.networks.sentences import (
+    MASK_VALUE,
+    TOKENS_PER_BLOCK,
+    flatten_time,
+    lengths_of,
+    take_rows,
+)
 
 
 class State(NamedTuple):
@@ -40,6 +49,7 @@ class Decoder(Network):
     """
 
     known_only = False  # see `prepared`
+    inversion_steps = 150  # of gradient descent, to find the code of a given sentence
 
     def __init__(
         self,
@@ -118,6 +128,34 @@ class Decoder(Network):
             return self.step(state, given), self.output(state)
 
         return backend.scan(step, self.initial_state(z), vectors, lengths)
+
+    def writing_state(self, z: Tensor) -> State:
+        """As `initial_state`, where only `step` and `output` follow. Its shapes may grow."""
+        return self.initial_state(z)
+
+    def prefix_states(self, z: Tensor, tokens: Tensor, take: Callable[[Tensor], Tensor]) -> State:
+        """The state after each prefix that `take` picks from (batch * time, ...), for roll-outs."""
+        first = self.initial_state(z)
+        leaves = tree.flatten(first.carry)
+        sizes = [math.prod(leaf.shape[1:]) for leaf in leaves]
+
+        def step(state: State, vectors: Tensor) -> tuple[State, Tensor]:
+            state = self.step(state, vectors)
+            pairs = zip(tree.flatten(state.carry), sizes, strict=True)
+            flat = [ops.reshape(ops.cast(leaf, "float32"), (-1, size)) for leaf, size in pairs]
+            return state, ops.concatenate(flat, 1)  # `scan` stacks only one tensor
+
+        packed = take(
+            flatten_time(backend.scan(step, first, self.embed(tokens), lengths_of(tokens)))
+        )
+        parts = ops.split(packed, list(itertools.accumulate(sizes))[:-1] or 1, axis=1)
+        parts = [
+            ops.cast(ops.reshape(part, (-1, *leaf.shape[1:])), leaf.dtype)
+            for part, leaf in zip(parts, leaves, strict=True)
+        ]
+        sentence = take(ops.arange(ops.size(tokens), dtype="int32")) // tokens.shape[1]
+        context = tree.map_structure(lambda part: take_rows(part, sentence), first.context)
+        return State(tree.pack_sequence_as(first.carry, parts), context)
 
     def token_losses(self, outputs: Tensor, tokens: Tensor) -> Tensor:
         """(batch, time): -log p of each token given the output before it; 0 for padding."""

@@ -30,13 +30,17 @@ class TiedDecoder(Decoder):
         super().__init__(*args, **options)
         self.word_bias = self.weight("word_bias", np.zeros(self.vocab_size))
 
+    @property
+    def output_vectors(self) -> Tensor:
+        return self.table
+
     def project(self, outputs: Tensor) -> Tensor:
         """(..., size) outputs to (..., embedding_size), in the decoder's precision."""
         raise NotImplementedError
 
     def scores(self, outputs: Tensor) -> Tensor:
         projected = ops.cast(self.project(outputs), "float32")
-        return ops.matmul(projected, ops.transpose(self.table)) + self.word_bias
+        return ops.matmul(projected, ops.transpose(self.output_vectors)) + self.word_bias
 
     def prepared(self, known_only: bool = False) -> Self:
         view = super().prepared(known_only)
@@ -49,7 +53,7 @@ class TiedDecoder(Decoder):
         if self._output_table is not None:
             return self._output_table
         extras = ops.stack([self._ban(END), self.word_bias + self._banned()], axis=1)
-        exact = ops.concatenate([self.table, extras], 1)
+        exact = ops.concatenate([self.output_vectors, extras], 1)
         filler = np.zeros((-self.vocab_size % WORDS_PER_BLOCK, exact.shape[1]), np.float32)
         filler[:, -1] = 4 * MASK_VALUE  # below even a banned word
         return OutputTable(exact, ops.concatenate([self.cast(exact), self.cast(filler)]))

@@ -23,7 +23,8 @@ class SentenceEmbedder:
     def __init__(self, model: Pretrained, most_layers: int) -> None:
         self.model, shape = model, model.architecture
         self.shape = replace(shape, layers=min(shape.layers, most_layers))
-        self.transformer = Transformer(asdict(self.shape), min(shape.positions, MOST_TOKENS))
+        self.transformer = Transformer(asdict(self.shape))
+        self.most_tokens = min(shape.positions, MOST_TOKENS)
         self.table = load_into(self.transformer, model).inputs
         self._mean_states = backend.compiled(self._read, self.transformer.variables, free_axes=2)
 
@@ -33,12 +34,12 @@ class SentenceEmbedder:
         # A language model's first state is an outlier, so it is spent on a line break.
         texts = [f"\n{line}\n" if self.shape.is_causal else line for line in distinct]
         encoded = self.model.tokenizer.encode_batch(texts, False, not self.shape.is_causal)
-        rows = Ragged.of([each.ids[: self.transformer.sequence_length] for each in encoded])
+        rows = Ragged.of([each.ids[: self.most_tokens] for each in encoded])
         found, order = np.zeros((len(rows), self.shape.width), "f4"), np.argsort(-rows.lengths)
         while len(order):
             longest = int(rows.lengths[order[0]])
             if backend.uses_xla():  # which compiles again for every shape
-                longest = min(1 << (longest - 1).bit_length(), self.transformer.sequence_length)
+                longest = min(1 << (longest - 1).bit_length(), self.most_tokens)
             part, order = np.split(order, [TOKENS_AT_ONCE // longest])
             part = np.resize(part, TOKENS_AT_ONCE // longest) if backend.uses_xla() else part
             vectors = self.table[rows.padded(part, longest + 1)[:, :longest]]

@@ -7,7 +7,7 @@ import numpy as np
 from textgan_tf import backend
 from textgan_tf.data.hub import Pretrained
 from textgan_tf.errors import UserError
-from textgan_tf.networks.pretrained.transformer import Transformer
+from textgan_tf.networks.pretrained.transformer import MOST_POSITIONS, Transformer
 
 _BACKBONES = {"gpt2": "GPT2Backbone", "llama": "Llama3Backbone", "bert": "BertBackbone"}
 # Each of our layers, and those of keras-nlp's that lie side by side in it.
@@ -57,7 +57,7 @@ def load_into(transformer: Transformer, model: Pretrained) -> WordVectors:
     norm = backbone.embeddings_layer_norm if is_bert else backbone.layer_norm
     transformer.norm.set_weights(norm.get_weights())
     if not transformer.shape.rotary_base:
-        positions = backbone.position_embedding.get_weights()[0][: transformer.sequence_length]
+        positions = backbone.position_embedding.get_weights()[0][:MOST_POSITIONS]
         segment = backbone.segment_embedding.get_weights()[0][0] if is_bert else 0
         transformer.positions.assign(positions + segment)
     table, *untied = backbone.token_embedding.get_weights()

@@ -4,11 +4,12 @@ They equal keras-nlp's, and are faster on a CPU because they skip the padding.
 """
 
 import math
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import keras
 import numpy as np
-from keras import ops
+from keras import ops, tree
 
 from textgan_tf import backend
 from textgan_tf.backend import Tensor
@@ -17,6 +18,10 @@ from textgan_tf.networks.base import Network
 from textgan_tf.networks.sentences import MASK_VALUE, flatten_time, sequence_mask, take_rows
 
 TOKENS_PER_BLOCK = 32
+MOST_POSITIONS = 2050  # the highest --max-length, with a start and an end
+
+# Each layer's keys and values, both (batch, key heads, slots, head size).
+Cache = tuple[tuple[Tensor, Tensor], ...]
 
 
 class Transformer(Network):
@@ -24,55 +29,117 @@ class Transformer(Network):
 
     Args:
         architecture: The fields of an `Architecture`.
-        sequence_length: The most positions that it reads.
         **options: See `Network`.
     """
 
     def __init__(
-        self,
-        architecture: dict[str, Any],
-        sequence_length: int,
-        name: str = "transformer",
-        **options: Any,
+        self, architecture: dict[str, Any], name: str = "transformer", **options: Any
     ) -> None:
         super().__init__(name, **options)
         self.shape = shape = Architecture(**architecture)
-        self.sequence_length = sequence_length
+        self.head_size, positions = shape.width // shape.heads, min(shape.positions, MOST_POSITIONS)
         if shape.rotary_base:
-            half = shape.width // shape.heads // 2
-            angles = np.outer(
-                range(sequence_length), shape.rotary_base ** (-np.arange(half) / half)
-            )
+            half = self.head_size // 2
+            angles = np.outer(range(positions), shape.rotary_base ** (-np.arange(half) / half))
             self.turns = np.stack([np.cos(angles), np.sin(angles)], 1).astype(np.float32)
         else:
-            self.positions = self.weight("positions", np.zeros((sequence_length, shape.width)))
+            self.positions = self.weight("positions", np.zeros((positions, shape.width)))
         self.blocks = [Block(shape, f"block_{number}") for number in range(shape.layers)]
         self.norm = Norm(shape, "norm")  # BERT's comes first, and the others' last
 
     def call(self, vectors: Tensor, lengths: Tensor) -> Tensor:
+        return self.read(vectors, lengths, None, self.kernels())[0]
+
+    def kernels(self) -> tuple["Kernels", ...]:
+        return tuple(block.in_precision(self.precision) for block in self.blocks)
+
+    def read(
+        self, vectors: Tensor, lengths: Tensor, shifts: Tensor, kernels: Sequence["Kernels"]
+    ) -> tuple[Tensor, Cache]:
+        """The states, and each layer's keys and values from the first position on.
+
+        `shifts` (batch, layers, width), unless None, are added to each layer's input.
+        """
         time = backend.longest(lengths, full := ops.shape(vectors)[1])
         is_text = sequence_mask(lengths, time)  # (batch, time)
         rows = backend.rows(flatten_time(is_text), TOKENS_PER_BLOCK)
         places = ops.arange(time, dtype="int32")
-        positions = rows.take(flatten_time(ops.zeros_like(is_text, "int32") + places))
+        cells = rows.take(ops.arange(ops.size(is_text), dtype="int32"))  # (tokens,)
         sees = places[:, None] >= places if self.shape.is_causal else is_text[:, None, None, :]
-        mask = ops.where(sees, 0.0, MASK_VALUE)
+        mask, turn, cache = ops.where(sees, 0.0, MASK_VALUE), self._turn(cells % time), []
 
         def by_head(packed: Tensor) -> Tensor:
             padded = ops.reshape(rows.restore(packed), (-1, time, *packed.shape[1:]))
             return ops.transpose(padded, (0, 2, 1, 3))  # (batch, heads, time, head size)
 
-        hidden = self._begin(rows.take(flatten_time(vectors[:, :time])), positions)
-        turn = self._turn(positions)
-        for block in self.blocks:  # hidden is (tokens, width)
-            weights = block.in_precision(self.precision)
+        hidden = self._begin(rows.take(flatten_time(vectors[:, :time])), cells % time)
+        for block, weights, shift in self._by_layer(kernels, shifts):  # hidden is (tokens, width)
+            hidden = hidden if shift is None else hidden + take_rows(shift, cells // time)
             queries, keys, values = map(by_head, block.project(weights, hidden, turn))
-            mixed = attend(queries, keys, values, mask)
-            mixed = ops.reshape(ops.transpose(mixed, (0, 2, 1, 3)), (-1, self.shape.width))
-            hidden = block.finish(weights, hidden, rows.take(mixed))
+            mixed = ops.transpose(attend(queries, keys, values, mask), (0, 2, 1, 3))
+            mixed = rows.take(ops.reshape(mixed, (-1, self.shape.width)))
+            hidden = block.finish(weights, hidden, mixed)
+            cache.append((keys, values))
         states = ops.reshape(rows.restore(self._end(hidden)), (-1, time, self.shape.width))
         states = ops.pad(states, [(0, 0), (0, full - time), (0, 0)])
-        return ops.reshape(states, (-1, full, self.shape.width))
+        return ops.reshape(states, (-1, full, self.shape.width)), tuple(cache)
+
+    def step(
+        self,
+        vectors: Tensor,
+        positions: Tensor,
+        shifts: Tensor,
+        cache: Cache,
+        room: int,
+        kernels: Sequence["Kernels"],
+    ) -> tuple[Tensor, Cache]:
+        """The (batch, width) state at one more position, and the cache with that position in it.
+
+        Each row's latest position lies in the cache's last slot, so rows may be at different
+        `positions`. A cache of `room` slots drops its first one. Any other grows.
+        """
+        hidden, turn, grown = self._begin(vectors, positions), self._turn(positions), []
+        first = int(cache[0][0].shape[2] == room)
+        ages = ops.arange(ops.shape(cache[0][0])[2] - first, -1, -1, dtype="int32")
+        mask = ops.where(ages <= positions[:, None, None, None], 0.0, MASK_VALUE)
+        for (block, weights, shift), held in zip(
+            self._by_layer(kernels, shifts), cache, strict=True
+        ):
+            hidden += shift
+            queries, *latest = (part[:, :, None] for part in block.project(weights, hidden, turn))
+            keys, values = (
+                ops.concatenate([old[:, :, 1:] if first else old, new], 2)
+                for old, new in zip(held, latest, strict=True)
+            )
+            mixed = ops.reshape(attend(queries, keys, values, mask), (-1, self.shape.width))
+            hidden = block.finish(weights, hidden, mixed)
+            grown.append((keys, values))
+        return self._end(hidden), tuple(grown)
+
+    def empty_cache(self, like: Tensor, slots: int) -> Cache:
+        """With as many rows as `like`."""
+        shape = (ops.shape(like)[0], self.shape.key_heads, slots, self.head_size)
+        return ((zeros := ops.zeros(shape, self.precision), zeros),) * len(self.blocks)
+
+    def with_room(self, cache: Cache, room: int) -> Cache:
+        """`cache` for a loop: free to grow where shapes may change, and else filled to `room`."""
+        return tree.map_structure(lambda part: backend.growing(part, 2, room), cache)
+
+    def cache_of_prefixes(self, cache: Cache, sentence: Tensor, count: Tensor) -> Cache:
+        """From the cache that `read` gave, one for the first `count` positions of a `sentence`."""
+        time = ops.shape(cache[0][0])[2]
+        places = ops.clip(ops.arange(time, dtype="int32") - time + count[:, None], 0, time - 1)
+
+        def gathered(part: Tensor) -> Tensor:
+            by_position = flatten_time(ops.transpose(part, (0, 2, 1, 3)))
+            prefixes = take_rows(by_position, sentence[:, None] * time + places)
+            return ops.transpose(prefixes, (0, 2, 1, 3))
+
+        return tree.map_structure(gathered, cache)
+
+    def _by_layer(self, kernels: Sequence["Kernels"], shifts: Tensor) -> Iterator[Any]:
+        each = [None] * len(self.blocks) if shifts is None else ops.unstack(shifts, axis=1)
+        return zip(self.blocks, kernels, each, strict=True)
 
     def _begin(self, vectors: Tensor, positions: Tensor) -> Tensor:
         if self.shape.rotary_base:

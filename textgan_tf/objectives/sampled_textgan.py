@@ -1,0 +1,117 @@
+"""TextGAN's game for a generator that samples its words: feature matching by policy gradient."""
+
+from typing import Any
+
+import numpy as np
+from keras import ops
+
+from textgan_tf import backend
+from textgan_tf.backend import Tensor
+from textgan_tf.data import PAD
+from textgan_tf.data.batches import Batch, BatchSampler, Dataset
+from textgan_tf.losses.policy import advantages, discounted, policy_loss
+from textgan_tf.networks import PretrainedDecoder, Prior
+from textgan_tf.networks.pretrained.features import TransformerFeatures
+from textgan_tf.objectives.autoencoder import reconstruction_loss
+from textgan_tf.objectives.base import Logs, Objective
+from textgan_tf.objectives.matchers import Matcher
+from textgan_tf.objectives.policy_gradient import sample
+
+
+class SampledTextGAN(Objective):
+    """G learns to match frozen features of real sentences. Call `look_at` and `begin` first.
+
+    The best discriminator on frozen features needs no training: it is the matcher's witness
+    function, between the real sentences and G's latest ones. A sentence's features are a sum over
+    its words, so the witness's slope gives each word a reward of its own, without roll-outs.
+
+    Args:
+        generator: G.
+        features: What reads the sentences.
+        prior: Where z comes from.
+        matching: The distance between features.
+        encoder: If given, G also keeps learning to write real sentences from their codes.
+        real_sentences: How many real sentences' features it matches.
+        window: How many of G's batches the witness remembers.
+        discount: A word also earns this share of the next word's return.
+        start_temperature: `begin` cools G to this, and the game wins back the variety that is lost.
+        likelihood_weight, latent_noise: The weight of the `encoder`'s term, and its noise.
+        **options: See `Objective`.
+    """
+
+    temperature = 1.0
+
+    def __init__(
+        self,
+        generator: PretrainedDecoder,
+        features: TransformerFeatures,
+        prior: Prior,
+        matching: Matcher,
+        encoder: Any = None,
+        real_sentences: int = 4096,
+        window: int = 16,
+        discount: float = 0.6,
+        start_temperature: float = 1.0,
+        likelihood_weight: float = 0.0,
+        latent_noise: float = 0.55,
+        name: str = "game",
+        **options: Any,
+    ) -> None:
+        networks = {"encoder": encoder, "prior": prior, "generator": generator}
+        super().__init__(networks, {"generator": ["generator"]}, name, **options)
+        self.generator, self.features, self.matcher = generator, features, matching
+        self.encoder, self.discount, self.start_temperature = encoder, discount, start_temperature
+        self.likelihood_weight, self.latent_noise = likelihood_weight, latent_noise
+        self.real, self.fake = (
+            self.add_weight((rows, features.size), "zeros", trainable=False, name=side)
+            for side, rows in (("real", real_sentences), ("fake", window * self.batch_size))
+        )
+
+    def train_step(self, data: Batch) -> Logs:
+        noise = self.noise()
+        z, tokens = sample(self.networks, data, noise, "game")  # (batch, time)
+        rewards, logs = self.word_rewards(tokens)
+        is_text = ops.cast(ops.not_equal(tokens, PAD), "float32")
+        gains = advantages(discounted(rewards, self.discount), is_text)
+        gains *= ops.rsqrt(ops.sum(ops.square(gains)) / ops.sum(is_text) + 1e-30)
+        logs["length"] = ops.mean(ops.sum(is_text, axis=1))
+
+        def loss() -> tuple[Tensor, Logs]:
+            generator, terms = self.generator.prepared(), {}
+            value = policy_loss(generator.negative_log_likelihood(z, tokens), gains)
+            if self.likelihood_weight and self.encoder is not None:
+                given = (self.encoder, generator, data, noise, self.latent_noise)
+                terms["nll"] = reconstruction_loss(*given)
+                value += self.likelihood_weight * terms["nll"]
+            return value, {"loss": value} | terms
+
+        return self.apply_gradients("generator", loss) | logs
+
+    def word_rewards(self, tokens: Tensor) -> tuple[Tensor, Logs]:
+        """(batch, time): how much each word raises its sentence's witness, to first order."""
+        states = self.features.states(tokens)  # (batch, time, width)
+        pooled = ops.sum(states, axis=1)
+        # These sentences are not yet among the fake ones, where each would count against itself.
+        real, fake = ops.convert_to_tensor(self.real), ops.convert_to_tensor(self.fake)
+        witness = self.matcher.witness(real, fake)
+        slopes = backend.gradient(lambda at: ops.sum(witness(self.features.activate(at))), pooled)
+        features = self.features.activate(pooled)
+        distance = ops.mean(witness(real[:256])) - ops.mean(witness(features))
+        self.fake.assign(ops.concatenate([fake, features])[-fake.shape[0] :])
+        return ops.matmul(states, slopes[:, :, None])[:, :, 0], {"matching": distance}
+
+    def look_at(self, data: Dataset) -> None:
+        """Whiten the features by the real sentences, and keep theirs."""
+        rows = BatchSampler(data, self.real.shape[0], self.seed, "real features").rows(0)
+        distinct, places = np.unique(rows, return_inverse=True)
+        pooled = self._read(self.features.pool, data.batch(distinct)["tokens"])
+        self.real.assign(self.features.fit_to(pooled[places]))
+
+    def begin(self) -> None:
+        self.generator.sharpen(self.start_temperature)
+        self.fake.assign(self._read(self.features, self.generate(self.fake.shape[0], self.seed)))
+
+    def _read(self, function: Any, tokens: np.ndarray) -> np.ndarray:
+        read = backend.compiled(function, self.features.variables)
+        parts = np.split(tokens, range(self.batch_size, len(tokens), self.batch_size))
+        return np.concatenate(list(map(read, parts)))
