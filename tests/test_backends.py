@@ -127,6 +127,19 @@ def test_jax_without_tensorflow_agrees_with_tensorflow(devices, models, flags, t
         assert_as_on_tensorflow(model, tmp_path / model, flags)
 
 
+def test_a_pretrained_generator_agrees_on_jax(tiny_model, corpus_file, tmp_path):
+    def flags(model, out):
+        own = ("--generator-rate", 0.01) if model == "textgan_mmd" else CASES[model]
+        own += ("--generator", tiny_model("gpt2" if model == "seqgan" else "llama"))
+        return ("--model", model, *SHORT, *own, "--data", corpus_file, "--out", out)
+
+    models, env = ("textgan_mmd", "seqgan"), {"XLA_FLAGS": QUICK_COMPILING}
+    done = run_process(jax_command(*(flags(model, tmp_path / model) for model in models)), env)
+    assert done.returncode == 0, done.stderr
+    for model in models:
+        assert_as_on_tensorflow(model, tmp_path / model, flags)
+
+
 def test_two_processes_agree_with_one_stop_together_and_only_the_first_writes(flags, tmp_path):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))

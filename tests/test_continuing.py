@@ -25,7 +25,7 @@ def test_it_learns_new_words_and_knows_both_texts(trained, corpus_file, tmp_path
 @pytest.mark.parametrize(
     ("old", "new"), [("textgan_mmd",) * 2, ("lm", "vae"), ("seq2seq", "seq2seq")]
 )
-def test_it_starts_from_the_bases_weights(old, new, trained, tmp_path, eager):
+def test_it_starts_from_the_bases_weights(old, new, trained, tmp_path):
     base, still = trained(old), {"preset": "tiny", "steps": 1, "learning_rate": 0.0}
     if new == "textgan_mmd":
         still |= {"swap_steps": 0, "warmup_steps": 0, "game_steps": 0}

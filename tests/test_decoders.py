@@ -151,6 +151,31 @@ def test_sparse_soft_argmax_equals_dense_in_value_and_gradient(decoder):
         assert np.linalg.norm(sparse - dense) < 1e-3 * np.linalg.norm(dense)
 
 
+def test_without_feedback_the_gradient_is_that_of_given_soft_words(decoder):
+    soft = SoftArgmax(3.0, LENGTH, 6, feedback_gradient=False)
+    written = soft.write(decoder.prepared(), Z)
+    mask = (np.arange(LENGTH) < written.lengths.numpy()[:, None])[..., None]
+
+    def ours():
+        return soft.differentiable(decoder.prepared(), Z, written).probabilities
+
+    def theirs():
+        view = decoder.prepared()
+        logits = view.exact_logits(
+            view.teacher_force(Z, written.embed(view.table), written.lengths)
+        )
+        return ops.softmax(3.0 * ops.take_along_axis(logits, written.ids, axis=2))
+
+    def gradient(probabilities):
+        def loss():
+            return ops.sum(probabilities() * mask * np.arange(6, dtype="f4")), {}
+
+        gradients = backend.value_and_grad(loss, decoder.trainable_weights)[1]
+        return np.concatenate(list(map(np.ravel, gradients)))
+
+    np.testing.assert_allclose(gradient(ours), gradient(theirs), atol=1e-3, rtol=1e-3)
+
+
 def test_it_plays_the_game(decoder):
     generator = type(decoder).from_config(decoder.get_config())
     generator.set_weights(decoder.get_weights())
@@ -164,8 +189,9 @@ def test_it_plays_the_game(decoder):
         options = {"sharpness": 1.0, "straight_through": straight_through, "habit_weight": 0}
         game = TextGAN(generator, discriminator, matching="mean", **options)
         game.averages_logs = False
+        rate = 0.005 if isinstance(decoder, PretrainedDecoder) else 0.03
         game.compile(
-            {"generator": keras.optimizers.Adam(0.03), "discriminator": keras.optimizers.SGD(0.0)}
+            {"generator": keras.optimizers.Adam(rate), "discriminator": keras.optimizers.SGD(0.0)}
         )
         before, weights = distance(game), generator.get_weights()
         for _ in range(1 if straight_through else 12):

@@ -212,3 +212,10 @@ def test_seqgans_rounds_and_its_l2_term():
     for _ in range(3):
         game.train_step(batch)
     assert [int(game.optimizer_of(player).iterations) for player in game.players] == [2, 4]
+
+
+def test_a_sample_that_ends_too_early_or_never_is_worth_nothing():
+    game = objective_of("seqgan", "policy")[0]
+    game.shortest, tokens = 2, np.array([[4, 1, 0, 0], [4, 5, 1, 0], [4, 5, 6, 7]], "i4")
+    expected = game.discriminator(tokens).numpy() * [0, 1, 0]
+    np.testing.assert_allclose(game.reward(tokens), expected)

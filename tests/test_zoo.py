@@ -30,8 +30,10 @@ def test_every_preset_is_valid(name):
 def test_a_preset_sets_the_sizes_and_the_method_the_algorithm():
     configure = registry.find("textgan_mmd").configure
     paper, small, tuned = configure("paper"), configure("quick", method="paper"), configure("quick")
-    for name in ("start", "sharpness", "straight_through", "habit_weight", "coverage", "keep"):
+    for name in ("start", "straight_through", "habit_weight", "coverage", "keep"):
         assert getattr(paper, name) == getattr(small, name) != getattr(tuned, name)
+    large = configure("large", method="paper")
+    assert (large.sharpness, large.feedback_gradient) == (paper.sharpness, True) == (10_000, True)
     assert small.hidden_size == tuned.hidden_size and paper.bandwidth is None
     assert configure("paper", method="tuned") == configure("large")
 

@@ -28,6 +28,7 @@ class SeqGANConfig(PolicyConfig, LikelihoodConfig):
 
     discriminator_steps: int = option(400, "steps of D's pre-training", 0)
     discriminator_rate: float = option(3e-3, "D's learning rate")
+    pretraining_rate: float | None = option(None, "that of its pre-training, if another")
     discriminator_size: Literal["small", "authors"] = option(
         "small", "320 filters of widths 1 to 5, or the authors' 1,720 of widths 1 to 20"
     )
@@ -63,9 +64,10 @@ def stages(config: SeqGANConfig) -> list[Stage]:
     seqgan = partial(build, SeqGAN, config.policy_options | {"round_steps": config.round_steps})
     rates = {"generator": config.policy_rate, "discriminator": config.discriminator_rate}
     steps = config.policy_steps * config.round_steps
+    first_rate = config.pretraining_rate or config.discriminator_rate
     return [
         *lm.stages(config),
-        Stage("discriminator", pretraining, config.discriminator_steps, config.discriminator_rate),
+        Stage("discriminator", pretraining, config.discriminator_steps, first_rate),
         Stage("policy", seqgan, steps, rates, judge="samples", prepare=find_shortest),
     ]
 
@@ -90,13 +92,15 @@ PRESETS = overlay(
     },
 )
 _ROUND = {"discriminator_l2": 0.2, "rollouts": 16}
+# The authors' D trains for 23,000 steps, and then moves slowly. A higher rate shortens the first.
+_SHORT = _ROUND | {"pretraining_rate": 1e-3, "discriminator_rate": 1e-4, "policy_rate": 2e-4}
+_SHORT |= {"round_steps": 3, "rollouts": 4}
 PAPER_METHOD = overlay(
     {},
     tiny=_ROUND | {"round_steps": 3, "rollouts": 2},
-    quick=_ROUND | {"round_steps": 15, "policy_rate": 5e-4, "discriminator_rate": 1e-3},
-    standard={**lm.PAPER_METHOD["standard"], **_ROUND}
-    | {"round_steps": 15, "policy_rate": 5e-4, "discriminator_rate": 1e-3}
-    | {"discriminator_steps": 1000, "policy_steps": 50},
+    quick=_SHORT,
+    standard={**lm.PAPER_METHOD["standard"], **_SHORT}
+    | {"discriminator_steps": 1000, "policy_steps": 100},
     large=_ROUND | {"round_steps": 150, "policy_rate": 5e-4, "policy_steps": 200},
     paper=_ROUND | {"round_steps": 5 * 3 * 10_000 // 64},  # 5 x 3 epochs of 10,000 samples
 )

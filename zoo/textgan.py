@@ -71,6 +71,9 @@ class WarmupConfig(SwapConfig):
     straight_through: int = option(
         8, "write by argmax, and pass the gradient through this many best words; 0 is soft-argmax"
     )
+    feedback_gradient: bool = option(
+        True, "let soft-argmax's gradient pass through the words that are fed back, too"
+    )
     known_only: bool = option(True, "play on sentences without unknown words")
     likelihood_weight: float = option(0.03, "weight of the autoencoder's loss in G's loss")
     habit_weight: float = option(4.0, "weight of matching how often sentences end and repeat")
@@ -200,6 +203,7 @@ def textgan(config: GameConfig, stage: str, networks: Networks) -> Any:
         soft_labels=config.soft_labels,
         sharpness=config.sharpness,
         straight_through=config.straight_through,
+        feedback_gradient=config.feedback_gradient,
         sequence_length=config.warmup_length if warm_up else None,
         known_only=config.known_only,
         habit_weight=config.habit_weight,
@@ -293,11 +297,12 @@ PRESETS = overlay(
 )
 
 
-def _rates(rate: float) -> dict[str, float]:
+def _rates(rate: float) -> dict[str, Any]:
     return {"generator_rate": rate, "discriminator_rate": rate}
 
 
-# The paper takes 200,000 steps at 5e-5. A shorter game needs a higher rate to get anywhere.
+# The paper takes 200,000 steps. Its gradient is so noisy that a few thousand get nowhere.
+_SHORT_GAME = _rates(5e-4) | {"sharpness": 10.0, "feedback_gradient": False, "game_decay": True}
 PAPER_METHOD = overlay(
     overlay(
         at_every_preset(
@@ -313,8 +318,8 @@ PAPER_METHOD = overlay(
         **ae.PAPER_METHOD,
     ),
     tiny=_rates(1e-3),
-    quick=_rates(2e-4) | {"warmup_steps": 200, "game_steps": 1000},
-    standard=_rates(2e-4) | {"warmup_steps": 500, "game_steps": 2000},
+    quick=_SHORT_GAME | {"warmup_steps": 200, "game_steps": 1000},
+    standard=_SHORT_GAME | {"warmup_steps": 300, "game_steps": 2400},
     large=_rates(5e-5) | {"warmup_steps": 2000, "game_steps": 30_000},
     paper=_rates(5e-5),
 )

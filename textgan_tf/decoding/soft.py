@@ -29,12 +29,15 @@ class SoftArgmax:
         sequence_length: Where sentences are cut.
         candidates: How many best words are kept at each step; None keeps them all.
         straight_through: Whether the forward pass takes the best word outright.
+        feedback_gradient: Whether the gradient also passes through the mixture of candidates that
+            the decoder is fed back. Each near tie on that path multiplies it by about L.
     """
 
     sharpness: float
     sequence_length: int
     candidates: int | None
     straight_through: bool = False
+    feedback_gradient: bool = True
 
     def write(self, decoder: Decoder, z: Tensor) -> SoftSentences:
         """The sentence of each code, without a gradient."""
@@ -79,7 +82,8 @@ class SoftArgmax:
         self, decoder: Decoder, state: State, outputs: Tensor, candidates: Tensor
     ) -> tuple[State, Tensor]:
         probabilities = self._sharpen(decoder.candidate_logits(outputs, candidates))
-        vectors = ops.split(mix(probabilities, candidates), [decoder.embedding_size], axis=1)[0]
+        fed = probabilities if self.feedback_gradient else ops.stop_gradient(probabilities)
+        vectors = ops.split(mix(fed, candidates), [decoder.embedding_size], axis=1)[0]
         return decoder.step(state, vectors), probabilities
 
     def _sharpen(self, logits: Tensor) -> Tensor:

@@ -43,6 +43,7 @@ class TextGAN(Objective):
         sharpness: L of the soft-argmax.
         straight_through: Write by argmax, and pass the gradient through this many best words.
             With 0, G writes by soft-argmax.
+        feedback_gradient: See `SoftArgmax`. Without it, G mixes at most the best 8 words.
         sequence_length: Cut generated sentences here, as the paper's warm-up does.
         known_only: Whether G is kept from writing the unknown token.
         habit_weight: Of matching how often sentences end and repeat themselves.
@@ -65,6 +66,7 @@ class TextGAN(Objective):
         soft_labels: float = 0.01,
         sharpness: float = 2.0,
         straight_through: int = 8,
+        feedback_gradient: bool = True,
         sequence_length: int | None = None,
         known_only: bool = True,
         habit_weight: float = 4.0,
@@ -87,8 +89,9 @@ class TextGAN(Objective):
         self.soft_argmax = SoftArgmax(
             sharpness,
             min(generator.sequence_length, sequence_length or generator.sequence_length),
-            straight_through or candidates_for(sharpness),
+            straight_through or candidates_for(sharpness) or (None if feedback_gradient else 8),
             straight_through > 0,
+            feedback_gradient,
         )
         self.generator_steps, self.known_only = generator_steps, known_only
         self.reconstruction_weight, self.matching_weight = reconstruction_weight, matching_weight

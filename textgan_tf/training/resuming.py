@@ -1,5 +1,6 @@
 """Which settings a resumed run may change."""
 
+import math
 import shutil
 from dataclasses import replace
 from typing import Any
@@ -26,7 +27,9 @@ def config_to_resume(
     changed = [name for name, value in after.items() if value != before[name]]
     if folder.has(DIVERGED):
         lowered = [
-            name for name in changed if name.endswith("_rate") and after[name] < before[name]
+            name
+            for name in changed
+            if name.endswith("_rate") and after[name] < (before[name] or math.inf)
         ]
         if not changed:
             raise UserError((folder.path / DIVERGED).read_text("utf-8", "replace")[:500])
