@@ -92,6 +92,7 @@ class Protocol:
     judge: Judge | None = None
     has_oracle: bool = False  # whether the references are the oracle's
     wants_errors: bool = False  # whether to estimate those that take time
+    keeps_unfinished: bool = False  # whether samples that hit the length limit count too
 
     @cached_property
     def reference_tokens(self) -> Tokens:
@@ -130,7 +131,9 @@ class Protocol:
         how: dict[str, Any] = {"decoding": model.decoding_config(**decoding), "seed": self.seed}
         how["precision"] = model.networks["generator"].precision
         whole, real = {}, self.references
-        if real.inputs is None:
+        if self.keeps_unfinished:
+            sentences, how["unfinished"] = model.sample(self.count, self.seed, **decoding), "kept"
+        elif real.inputs is None:
             sentences = model.generate(self.count, seed=self.seed, novel=False, **decoding)
         else:
             pairs = real.first(self.count)

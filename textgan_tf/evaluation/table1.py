@@ -105,7 +105,8 @@ def table1(
         space,
         judge_of_rows,
         has_oracle,
-        True,
+        wants_errors=True,
+        keeps_unfinished=True,  # drawing them again would hide a model's loops
     )
     training = protocol.tokenizer(corpus.splits["train"].text)
     rows: dict[str, list[Row]] = {name: [] for name in names}

@@ -97,6 +97,12 @@ class Generation:
                 found.append(sentence)
         return found
 
+    def sample(self, n: int, seed: int | None = 0, **decoding: Any) -> list[str]:
+        """As `generate`, with nothing left out: not even a sentence that hits the length limit."""
+        temperature = self.decoding_config(**decoding).temperature
+        codes = self.sample_codes(n, seed := as_seed(seed))
+        return self.decode(codes, seed, **decoding | {"temperature": temperature})
+
     def decoding_config(self, **decoding: Any) -> DecodingConfig:
         """How `generate` would decode under these options."""
         # A pretrained generator's code holds a gist, and leaves the wording to chance.

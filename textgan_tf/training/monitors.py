@@ -29,9 +29,7 @@ class SampleMonitor:
         self._real_factors = functools.cache(self._factors_of_real_text)
 
     def samples(self, model: TextModel, count: int, seed: int) -> list[str]:
-        """Unfiltered, and with the sentences that hit the length limit."""
-        temperature = model.decoding_config().temperature
-        return model.decode(model.sample_codes(count, seed), seed, temperature=temperature)
+        return model.sample(count, seed)
 
     def examples(self, model: TextModel, count: int) -> list[str]:
         """What `generate.py` would print."""
