@@ -250,7 +250,7 @@ def pretrained_stages(config: GameConfig) -> list[Stage]:
     checked("matching", config.matching, str, list(MATCHERS))
     checked("start", config.start, str, ["fitted"])
     limits = (config.game_steps, config.generator_rate, config.game_epochs, config.game_decay)
-    game = Stage("game", partial(sampled_textgan, config), *limits, "last", prepare=look_at)
+    game = Stage("game", partial(sampled_textgan, config), *limits, "samples", prepare=look_at)
     return [autoencoder_stage(config, CodeConfig), game]
 
 

@@ -63,5 +63,5 @@ def main(arguments: Sequence[str], program: str) -> None:
     if model.recipe.pretrained is not None and not model.record.starts_from_weights:
         say(
             "For sentences that read much better, train with --generator distilgpt2. It downloads"
-            " a pretrained model of 350 MB, and takes about twice as long."
+            " a pretrained model of 350 MB."
         )

@@ -246,6 +246,8 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tenso
     """(batch, heads, queries, head size), from tensors of that layout and an additive mask."""
     (_, heads, _, size), key_heads, count = queries.shape, keys.shape[1], ops.shape(queries)[2]
     batch, time = ops.shape(keys)[0], ops.shape(keys)[2]
+    if keys.shape[2] == 1:  # the start token, about whose softmax Keras would warn
+        return ops.repeat(values, heads // key_heads, axis=1)
     # The heads that share a key are taken as more queries of it.
     grouped = ops.reshape(queries, (batch, key_heads, heads // key_heads * count, size))
     scores = ops.reshape(backend.matmul_transposed(grouped, keys), (batch, heads, count, time))
