@@ -1,3 +1,5 @@
+from dataclasses import asdict
+
 import keras
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from support import small_setup
 
 from textgan_tf import TextGANError, backend
 from textgan_tf import networks as nets
+from textgan_tf.data.architecture import Architecture
 from textgan_tf.networks.base import Network
 from textgan_tf.networks.recurrent import PackedLSTM
 from textgan_tf.networks.sentences import Embedded
@@ -19,6 +22,7 @@ TOKENS = np.array([[3, 4, 5, 6, 7, 1], [4, 1, 0, 0, 0, 0], [5, 5, 3, 1, 0, 0]], 
 LENGTHS = (TOKENS > 0).sum(axis=1).astype("i4")
 Z = np.random.default_rng(0).random((3, 4), "f4")
 EXACT = {"precision": "float32"}
+GPT2 = asdict(Architecture("gpt2", 1, 4, 2, 2, 8, 16, 1e-5))
 
 
 def cnn():
@@ -30,6 +34,7 @@ EXAMPLES = {
         nets.AttentionDecoder(8, 6, 4, embedding_size=4, hidden_size=4),
         (np.ones((3, 2, 5), "f4"), TOKENS),
     ),
+    "BagOfWords": lambda: (nets.BagOfWords(8, 3), TOKENS),
     "Classifier": lambda: (nets.Classifier(cnn(), [2, 3]), TOKENS),
     "Compressor": lambda: (nets.Compressor(4, 2), Z),
     "Critic": lambda: (nets.Critic(4, 3), Z),
@@ -41,12 +46,14 @@ EXAMPLES = {
     "LSTMDecoder": lambda: (nets.LSTMDecoder(8, 6, 4, 4, 4, seed=3), (Z, TOKENS)),
     "MixturePrior": lambda: (nets.MixturePrior(2, 4, label_sizes=[2]), Z),
     "NoPrior": lambda: (nets.NoPrior(2), Z),
+    "PretrainedDecoder": lambda: (nets.PretrainedDecoder(GPT2, 8, 6, 4), (Z, TOKENS)),
     "SentenceCNN": lambda: (cnn(), TOKENS),
     "SentenceRNN": lambda: (nets.SentenceRNN(8, 4, 3), TOKENS),
     "SequenceEncoder": lambda: (nets.SequenceEncoder(8, 6, 4, 4, "cnn"), TOKENS),
     "SphericalEncoder": lambda: (nets.SphericalEncoder(cnn(), 2), TOKENS),
     "SteeredPrior": lambda: (nets.SteeredPrior(nets.MixturePrior(2), 3), Z),
     "TransformerDecoder": lambda: (nets.TransformerDecoder(8, 6, 4, 4, 4, 1), (Z, TOKENS)),
+    "TransformerFeatures": lambda: (nets.TransformerFeatures(GPT2, 8, 3), TOKENS),
     "UniformPrior": lambda: (nets.UniformPrior(2), Z),
 }
 

@@ -60,7 +60,8 @@ def main(arguments: Sequence[str], program: str) -> None:
     if "encoder" in model.networks:
         say(f"  {program.format('generate')} {quoted} --interpolate")
     say(f"  {program.format('evaluate')} {quoted}\n  tensorboard --logdir {quoted}")
-    if model.recipe.pretrained is not None and not model.record.starts_from_weights:
+    could_take_one = model.recipe.pretrained is not None and model.config.method == "tuned"
+    if could_take_one and not model.record.starts_from_weights:
         say(
             "For sentences that read much better, train with --generator distilgpt2. It downloads"
             " a pretrained model of 350 MB."

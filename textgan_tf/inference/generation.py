@@ -99,9 +99,8 @@ class Generation:
 
     def sample(self, n: int, seed: int | None = 0, **decoding: Any) -> list[str]:
         """As `generate`, with nothing left out: not even a sentence that hits the length limit."""
-        temperature = self.decoding_config(**decoding).temperature
-        codes = self.sample_codes(n, seed := as_seed(seed))
-        return self.decode(codes, seed, **decoding | {"temperature": temperature})
+        decoding["temperature"] = self.decoding_config(**decoding).temperature
+        return self.decode(self.sample_codes(n, seed := as_seed(seed)), seed, **decoding)
 
     def decoding_config(self, **decoding: Any) -> DecodingConfig:
         """How `generate` would decode under these options."""

@@ -22,8 +22,12 @@ def config_to_resume(
     config = replace(record.config, **settings)
     last_step = config.steps if config.steps != record.config.steps else None
     config = replace(config, steps=record.config.steps)
-    before = {"model": record.model, "preset": record.preset} | record.config.part(type(config))
-    after = {name: value for name, value in identity.items() if value} | config.part(type(config))
+    before: dict[str, Any] = {"model": record.model, "preset": record.preset} | record.config.part(
+        type(config)
+    )
+    after: dict[str, Any] = {
+        name: value for name, value in identity.items() if value
+    } | config.part(type(config))
     changed = [name for name, value in after.items() if value != before[name]]
     if folder.has(DIVERGED):
         lowered = [

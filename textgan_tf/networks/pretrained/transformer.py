@@ -46,9 +46,13 @@ class Transformer(Network):
             self.positions = self.weight("positions", np.zeros((positions, shape.width)))
         self.blocks = [Block(shape, f"block_{number}") for number in range(shape.layers)]
         self.norm = Norm(shape, "norm")  # BERT's comes first, and the others' last
+        self._build_shapes_dict = {"vectors_shape": (None, None, shape.width)}  # for `summary`
 
     def call(self, vectors: Tensor, lengths: Tensor) -> Tensor:
         return self.read(vectors, lengths, None, self.kernels())[0]
+
+    def compute_output_shape(self, vectors_shape: Any) -> Any:
+        return vectors_shape
 
     def kernels(self) -> tuple["Kernels", ...]:
         return tuple(block.in_precision(self.precision) for block in self.blocks)
