@@ -187,7 +187,7 @@ def test_the_compressor_learns_first_and_its_gradient_is_free_of_lambda():
     np.testing.assert_allclose(*steps, atol=1e-6)
     assert np.abs(steps[0]).max() > 1e-4
 
-    alone, _, batch = objective_of("textgan_mmd_l", "compressor", 0.05, bandwidth=0.5)
+    alone, _, batch = objective_of("textgan_mmd_l", "compressor", 1.0, bandwidth=0.5)
     distances = [float(alone.train_step(batch)["matching"]) for _ in range(4)]
     assert distances[-1] > 1.2 * distances[0] and list(alone.players) == ["compressor"]
 

@@ -97,6 +97,7 @@ class GameConfig(WarmupConfig):
         None, "the compressor's hidden units; unset, as many as the features"
     )
     compressor_steps: int = option(50, "steps of the compressor's pre-training", 0)
+    compressor_speed: float = option(0.05, "its learning rate, as a share of D's", 0, 1)
     bandwidth: float | None = option(
         None, "the middle one of the five kernels; unset, the running median distance", 1e-6
     )
@@ -200,6 +201,7 @@ def textgan(config: GameConfig, stage: str, networks: Networks) -> Any:
         generator_steps=config.generator_steps,
         reconstruction_weight=config.reconstruction_weight,
         matching_weight=config.matching_weight,
+        compressor_speed=config.compressor_speed,
         soft_labels=config.soft_labels,
         sharpness=config.sharpness,
         straight_through=config.straight_through,

@@ -1,6 +1,7 @@
 """TextGAN (Zhang et al. 2017): the alternating game of equations 2 and 3."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from keras import ops
@@ -39,6 +40,8 @@ class TextGAN(Objective):
         matching: The distance between features: "mmd", "mean", "covariance", or a `Matcher`.
         generator_steps: K, the steps of G to one of D.
         reconstruction_weight, matching_weight: λr and λm of equation 2.
+        compressor_speed: The compressor's learning rate, as a share of D's. At 1 it soon maps real
+            and generated sentences to two points, and G has no gradient left.
         soft_labels: D's probability stays this far from 0 and 1.
         sharpness: L of the soft-argmax.
         straight_through: Write by argmax, and pass the gradient through this many best words.
@@ -63,6 +66,7 @@ class TextGAN(Objective):
         generator_steps: int = 5,
         reconstruction_weight: float = 0.01,
         matching_weight: float = 0.001,
+        compressor_speed: float = 0.05,
         soft_labels: float = 0.01,
         sharpness: float = 2.0,
         straight_through: int = 8,
@@ -81,7 +85,7 @@ class TextGAN(Objective):
         players = {"generator": ["generator"], "discriminator": ["discriminator", "compressor"]}
         super().__init__(networks, players, name, **options)
         self.generator, self.discriminator, self.compressor = generator, discriminator, compressor
-        self.prior, self.encoder = prior, encoder
+        self.prior, self.encoder, self.compressor_speed = prior, encoder, compressor_speed
         if isinstance(matching, str):
             size = discriminator.size if compressor is None else compressor.size
             matching = matcher_named(matching, size, len(prior.one_hots))
@@ -107,9 +111,10 @@ class TextGAN(Objective):
 
         def train_discriminator() -> Logs:
             z, fake = self.write(data, noise, "discriminator")
-            return self.apply_gradients(
-                "discriminator", lambda: self.discriminator_loss(data, z, fake)
-            )
+            with self._slowed_compressor():
+                return self.apply_gradients(
+                    "discriminator", lambda: self.discriminator_loss(data, z, fake)
+                )
 
         logs = self.every(self.generator_steps, train_discriminator, self.discriminator_logs)
 
@@ -185,6 +190,14 @@ class TextGAN(Objective):
             real, fake = self.compressor(real), self.compressor(fake)
         return self.matcher.distance(real, fake, self._combinations(batch)[0], remember)
 
+    @contextlib.contextmanager
+    def _slowed_compressor(self) -> Iterator[None]:
+        weights = [] if self.compressor is None else self.compressor.trainable_weights
+        before = [ops.copy(weight) for weight in weights]
+        yield
+        for weight, old in zip(weights, before, strict=True):
+            weight.assign(old + self.compressor_speed * (weight - old))
+
     def _combinations(self, batch: Batch) -> Tensor:
         if "labels" in batch:
             return self.prior.combination_of(batch["labels"])
@@ -209,7 +222,8 @@ class CompressorPretraining(TextGAN):
             matching = self._distance(data, features[0], features[1], remember=True)
             return -matching, {"loss": -matching, "matching": matching}
 
-        return self.apply_gradients("compressor", loss)
+        with self._slowed_compressor():
+            return self.apply_gradients("compressor", loss)
 
 
 class StandardGAN(TextGAN):
