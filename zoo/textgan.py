@@ -326,6 +326,9 @@ PAPER_METHOD = overlay(
     paper=_rates(5e-5),
 )
 
+# With the authors' ridge, a short game shrinks the sentences to a few words.
+PAPER_COVARIANCE_METHOD = overlay(PAPER_METHOD, quick={"ridge": 2.0}, standard={"ridge": 2.0})
+
 # The words are sampled, so the prior allows for all the noise that the generator was trained with.
 _SAMPLED = {"prior_noise": 0.55, "generator_rate": 2e-5, "likelihood_weight": 0.0, "window": 16}
 PRETRAINED = overlay(
@@ -345,4 +348,5 @@ for name, summary, defaults in (
 ):
     parts = (GameConfig, networks, stages, PRESETS, defaults)
     pretrained = None if name == "gan" else PRETRAINED
-    register(Recipe(name, summary, *parts, paper_method=PAPER_METHOD, pretrained=pretrained))
+    paper_method = PAPER_COVARIANCE_METHOD if name == "textgan_cm" else PAPER_METHOD
+    register(Recipe(name, summary, *parts, paper_method=paper_method, pretrained=pretrained))
