@@ -36,7 +36,8 @@ MODELS = ("ae", "vae", "seqgan", "textgan_mm", "textgan_cm", "textgan_mmd", "tex
 SAMPLES = 3200  # ten rounds of 320
 _METHODS = {
     "tuned": "The models use our tuned method. For their authors' algorithms, pass --method paper.",
-    "paper": "The models use their authors' algorithms (--method paper).",
+    "paper": "The models use their authors' algorithms (--method paper). Below the large preset,"
+    " the adversarial stages depart from them to learn in fewer steps; see docs/method.md.",
 }
 
 
