@@ -29,7 +29,8 @@ def decoder(request):
         return DECODERS[request.param](6, LENGTH, 2, 8, 8, precision="float32")
     shape = asdict(Architecture("llama", 2, 8, 2, 1, 8, 16, 1e-5, 100.0, tied=False))
     decoder, rng = (
-        PretrainedDecoder(shape, 6, LENGTH, 2, precision="float32"),
+        # The first two codes of Z read the second prompt, and the third none.
+        PretrainedDecoder(shape, 6, LENGTH, 2, [2], [[3], [5, 4, 3]], precision="float32"),
         np.random.default_rng(0),
     )
     for weight in decoder.weights:
@@ -177,7 +178,10 @@ def test_without_feedback_the_gradient_is_that_of_given_soft_words(decoder):
 
 
 def test_it_plays_the_game(decoder):
-    generator = type(decoder).from_config(decoder.get_config())
+    unprompted = {
+        k: v for k, v in decoder.get_config().items() if k not in ("label_sizes", "prompts")
+    }
+    generator = type(decoder).from_config(unprompted)
     generator.set_weights(decoder.get_weights())
     discriminator = Discriminator(SentenceCNN(6, 8, 8, [2], precision="float32"), 2, 8)
     real = np.tile(np.array([4, 3, 5, END], "i4"), (32, 1))

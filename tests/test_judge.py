@@ -32,7 +32,7 @@ def test_sentence_vectors_equal_keras_nlps(family, tiny_model, monkeypatch, eage
 
     monkeypatch.setattr("textgan_tf.backend.gains_from_bfloat16", lambda: False, raising=False)
     model, lines = fetch(str(tiny_model(family)), "--judge", FAMILIES), toy_sentences(9) * 2
-    vectors, backbone = SentenceEmbedder(model, 16)(lines), backbone_of(model, 2)
+    vectors, backbone = SentenceEmbedder.of(model, 16)(lines), backbone_of(model, 2)
     for line, vector in list(zip(lines, vectors, strict=True))[::5]:
         ids = np.array([model.tokenizer.encode(line if family == "bert" else f"\n{line}\n").ids])
         inputs = {"token_ids": ids, "padding_mask": np.ones_like(ids)}

@@ -41,6 +41,22 @@ def test_a_finished_run_trains_further_and_can_be_a_base(name, tmp_path):
     assert textgan_tf.load(steered.folder.path).generate() == further.generate()
 
 
+def test_a_language_model_of_two_files_resumes_without_labels(tmp_path):
+    folder = shutil.copytree(FIXTURES / "format3", tmp_path / "run")
+    data = [folder / "dogs.txt", folder / "others.txt"]
+    further = textgan_tf.train(resume=folder, data=data, steps=102)
+    assert further.stages["mle"]["step"] == 102 and not further.vocabulary.labels
+
+
+def test_resuming_gives_a_labelled_run_its_classifier(tmp_path):
+    folder = shutil.copytree(FIXTURES / "format3_pretrained", tmp_path / "run")
+    with pytest.raises(textgan_tf.UserError, match="--resume"):
+        textgan_tf.load(folder).per_label(1)
+    data = [FIXTURES / "format3" / name for name in ("dogs.txt", "others.txt")]
+    (row,) = textgan_tf.train(resume=folder, data=data).per_label(1, label="dogs")
+    assert row["file"] == "dogs" and "dog" in row["text"]
+
+
 @pytest.mark.parametrize("name", ["game", "reward"])
 def test_a_checkpoint_resumes_with_every_array_in_its_place(name, tmp_path, monkeypatch):
     """`names.json` has the name that 0.2.0 gave to the variable of each numbered array."""

@@ -19,6 +19,13 @@ class LabelledConfig(Config):
         None, "the column of labels, or several joined by commas; an empty cell is unlabelled"
     )
     file_labels: bool = option(True, "label the sentences of several --data files by file name")
+    fewest_per_label: int = option(3, "hold out no sentence of a label that it would leave fewer")
+    label_words: bool = option(True, "a pretrained generator reads a label's words, then writes")
+    label_model: str | None = option(
+        None,
+        "the pretrained model in which generate.py --per-label checks labels: minilm,"
+        " hf://OWNER/NAME, a folder or none; unset, minilm if --generator is downloaded too",
+    )
 
     @property
     def label_columns(self) -> list[str]:

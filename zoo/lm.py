@@ -1,5 +1,6 @@
 """A language model: the control that every other model should be held against."""
 
+from dataclasses import dataclass
 from functools import partial
 
 from textgan_tf.config.recipe import Networks, Recipe, Stage, overlay
@@ -8,8 +9,14 @@ from textgan_tf.data.vocabulary import Vocabulary
 from textgan_tf.settings import (
     FINE_TUNING_PRESETS,
     LIKELIHOOD_PRESETS,
+    LabelledConfig,
     LikelihoodConfig,
 )
+
+
+@dataclass(frozen=True, kw_only=True)
+class LanguageModelConfig(LikelihoodConfig, LabelledConfig):
+    """The language model."""
 
 
 def networks(config: LikelihoodConfig, vocabulary: Vocabulary) -> Networks:
@@ -43,7 +50,7 @@ register(
     Recipe(
         "lm",
         "a plain language model, to compare the others with",
-        LikelihoodConfig,
+        LanguageModelConfig,
         networks,
         stages,
         PRESETS,

@@ -88,6 +88,7 @@ class GameConfig(WarmupConfig):
     game_steps: int = option(300, "most generator steps of the game", 0)
     game_decay: bool = option(True, "lower the game's learning rates along a cosine")
     game_epochs: float = option(50, "most epochs of the game")
+    frequency_rounds: int = option(20, "rounds of fitting G's bias to the words' frequencies", 0)
     matching: str = option("mmd", "G's loss: mean, covariance, mmd, gan, none, or your own")
     compress: bool = option(False, "match compressed features, as textgan_mmd_l does")
     compressed_size: int | None = option(
@@ -211,6 +212,7 @@ def textgan(config: GameConfig, stage: str, networks: Networks) -> Any:
         habit_weight=config.habit_weight,
         likelihood_weight=config.likelihood_weight,
         latent_noise=config.code_noise,
+        frequency_rounds=config.frequency_rounds if stage == "game" else 0,
         name=stage,
         **config.objective_options,
     )
@@ -237,6 +239,7 @@ def sampled_textgan(config: GameConfig, networks: Networks) -> Any:
         window=config.window,
         discount=config.discount,
         start_temperature=config.start_temperature,
+        frequency_rounds=config.frequency_rounds,
         likelihood_weight=config.likelihood_weight,
         latent_noise=config.code_noise,
         **config.objective_options,
@@ -291,7 +294,7 @@ def stages(config: GameConfig) -> list[Stage]:
 PRESETS = overlay(
     AUTOENCODER_PRESETS,
     tiny={"code_size": 8, "head_size": 16, "swap_steps": 10, "warmup_steps": 5, "game_steps": 20}
-    | {"compressor_steps": 5},
+    | {"compressor_steps": 5, "frequency_rounds": 0},
     standard={"prior_parts": 32, "swap_steps": 300, "game_steps": 400},
     large={"prior_parts": 64, "swap_steps": 5000, "game_steps": 3000},
     paper={"swap_rate": 2e-4, "compressor_steps": 1000}
@@ -314,6 +317,7 @@ PAPER_METHOD = overlay(
             straight_through=0,
             likelihood_weight=0.0,
             habit_weight=0.0,
+            frequency_rounds=0,
             known_only=False,
             game_decay=False,
         ),

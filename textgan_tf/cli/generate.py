@@ -2,6 +2,7 @@
 
 DIR -n 20 --seed 1
 DIR -n 50000 --unique
+DIR --per-label 100 --out more.csv
 DIR --interpolate "first sentence" "second sentence"
 DIR --input FILE --beam 5
 DIR --export PATH
@@ -33,6 +34,8 @@ def main(arguments: Sequence[str], program: str) -> None:
     add("--seed", type=int, help="the same seed gives the same sentences [0]")
     add("--prefix", type=typed_text, metavar="TEXT", help="begin every sentence so")
     add("--label", type=typed_text, action="append", help="VALUE or COLUMN=VALUE; may be repeated")
+    add("--out", type=Path, metavar="FILE", help="write to a .txt, .csv, .tsv or .jsonl file")
+    add("--overwrite", action="store_true", help="replace that file")
     add("--unique", action="store_true", help="never repeat a sentence")
     add(
         "--novel",
@@ -51,6 +54,13 @@ def main(arguments: Sequence[str], program: str) -> None:
     add("--export", type=Path, metavar="PATH", help="write a SavedModel that returns strings")
     add("--backend", choices=("tensorflow", "jax"), help="what Keras runs on")
     add("--precision", choices=("float32", "bfloat16"), help="[as in training]")
+    add = parser.add_argument_group("Labelled rows").add_argument
+    add("--per-label", type=int, metavar="N", help="write N distinct rows for each label, as CSV")
+    add(
+        "--filter",
+        action=argparse.BooleanOptionalAction,
+        help="keep a row only if a classifier of the real rows agrees with its label [on]",
+    )
     add = parser.add_argument_group("A sentence for each given one").add_argument
     add("--input", type=Path, metavar="FILE", help="translate these, or rewrite them under --label")
     add(
@@ -59,6 +69,7 @@ def main(arguments: Sequence[str], program: str) -> None:
         help="the column of a table as --input: its name, or number from 1",
     )
     add("--encoding", help="the encoding of --input [utf-8]")
+    add("--all-beams", action="store_true", help="print --beam lines for each, the best first")
     add("--reverse", metavar="DIR", help="rerank the beams by this run, trained the other way")
     add("--reverse-weight", type=float, metavar="W", help="its share of a beam's score [0.3]")
     add("--attention", type=Path, metavar="PNG", help="draw where the first four sentences look")
@@ -69,13 +80,38 @@ def main(arguments: Sequence[str], program: str) -> None:
     mode = next((name for name in _MODES if name in given), "")
     act, allowed = _MODES[mode]
     if extra := set(given) - {mode, *allowed}:
-        problem = f"does not go with {flag(mode)}" if mode else "needs --input"
+        needed = next((name for name, (_, takes) in _MODES.items() if min(extra) in takes), "")
+        problem = f"does not go with {flag(mode)}" if mode else f"needs {flag(needed)}"
         raise UserError(f"{flag(min(extra))} {problem}")
 
+    from textgan_tf.data.io.write import as_file, require_writable, write_rows
     from textgan_tf.inference.loading import load
 
-    for line in act(functools.partial(load, **where), folder, given):
-        print(line, flush=True)
+    out, overwrite = given.pop("out", None), given.pop("overwrite", False)
+    if out:
+        require_writable(out, overwrite)
+    elif overwrite:
+        raise UserError("--overwrite needs --out")
+    opened = functools.cache(functools.partial(load, **where))
+    results = act(opened, folder, given)
+    if not out and mode != "per_label":
+        for line in results:
+            print(line, flush=True)
+        return
+    columns = opened(folder).record.column_names
+    if mode != "per_label":
+        columns = {name: place for name, place in columns.items() if not place}
+        results = [dict.fromkeys(columns, line) for line in results]
+    if out:
+        write_rows(out, list(columns), results, overwrite)
+        say(f"Saved {len(results):,} rows in {out}.")
+    else:
+        print(as_file(list(columns), results, ".csv"), end="", flush=True)
+
+
+def _per_label(load: Load, folder: str, given: dict[str, Any]) -> list[dict[str, str]]:
+    given.pop("unique", None)  # they always are
+    return load(folder).per_label(given.pop("per_label"), **given)
 
 
 def _sample(load: Load, folder: str, given: dict[str, Any]) -> Iterable[str]:
@@ -122,7 +158,11 @@ def _rewrite(load: Load, folder: str, given: dict[str, Any]) -> Iterable[str]:
     if "reverse" in given:
         given["reverse"] = load(given["reverse"])
     answers = model.rewrite(inputs, **given)
-    yield from answers
+    if given.get("all_beams"):
+        yield from (beam for beams in answers for beam in beams)
+        answers = [beams[0] for beams in answers]
+    else:
+        yield from answers
     if picture:
         from textgan_tf.evaluation.report.figures import attention_maps
 
@@ -131,13 +171,15 @@ def _rewrite(load: Load, folder: str, given: dict[str, Any]) -> Iterable[str]:
             file.write(png)
 
 
-_WRITING = ("seed", "prefix", "label", *DecodingConfig.names())
-_REWRITING = ("column", "encoding", "reverse", "reverse_weight", "attention")
+_OUT = ("out", "overwrite")
+_WRITING = ("seed", "prefix", "label", *_OUT, *DecodingConfig.names())
+_REWRITING = ("column", "encoding", "reverse", "reverse_weight", "attention", "all_beams")
 # The flag that chooses a mode: what it does, and the other flags that it takes.
-_MODES = {
+_MODES: dict[str, tuple[Callable[..., Any], tuple[str, ...]]] = {
     "export": (_export, ()),
-    "interpolate": (_interpolate, ("n", "seed", "label")),
+    "interpolate": (_interpolate, ("n", "seed", "label", *_OUT)),
     "clusters": (_list_clusters, ("n", "seed")),
     "input": (_rewrite, (*_WRITING, *_REWRITING)),
+    "per_label": (_per_label, (*_WRITING, "filter", "novel", "unique")),
     "": (_sample, (*_WRITING, "n", "unique", "novel", "cluster")),
 }

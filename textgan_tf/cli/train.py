@@ -57,6 +57,8 @@ def main(arguments: Sequence[str], program: str) -> None:
         else "-n 20" + " --no-novel" * (len(lines) < 20)
     )
     say(f"\nSaved in {folder}. Next:\n  {program.format('generate')} {quoted} {first}")
+    if model.config.label_columns and model.vocabulary.labels:
+        say(f"  {program.format('generate')} {quoted} --per-label 100 --out more.csv")
     if "encoder" in model.networks:
         say(f"  {program.format('generate')} {quoted} --interpolate")
     say(f"  {program.format('evaluate')} {quoted}\n  tensorboard --logdir {quoted}")

@@ -64,7 +64,11 @@ class Config(TextSettings):
     coverage: bool = option(True, "let the words that an LSTM has written count against the next")
     optimizer: Literal["adam", "sgd"] = option("adam", "the update rule")
     clip_norm: float = option(5.0, "clip each gradient to this global norm", 1e-6)
-    keep: Literal["best", "last"] = option("best", "which validated step a stage ends with")
+    keep: Literal["auto", "best", "last"] = option(
+        "auto",
+        "which validated step a stage ends with; auto is the best, but for teacher forcing on"
+        " little text the last",
+    )
     validations: int = option(6, "how many times a stage is validated", 1)
     validation_size: int = option(2000, "sentences generated, and read, at each validation", 2)
     precision: Literal["auto", "float32", "bfloat16"] = option(

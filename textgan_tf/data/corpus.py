@@ -1,6 +1,7 @@
 """Training, validation and test text, with the vocabulary that encodes it."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +14,7 @@ from textgan_tf.data.batches import Dataset
 from textgan_tf.data.examples import Examples
 from textgan_tf.data.hub import fetch_generator
 from textgan_tf.data.io.read import SourceReader
-from textgan_tf.data.labels import Labels
+from textgan_tf.data.labels import Labels, label_words
 from textgan_tf.data.ragged import Ragged
 from textgan_tf.data.sources import Sources
 from textgan_tf.data.splits import read_splits
@@ -36,6 +37,7 @@ class Corpus:
     valid: Dataset  # `validation_size` sentences at most
     splits: dict[str, Examples]  # whole, before any sentence was dropped for its length
     report: list[str]  # what was read, kept and dropped
+    columns: dict[str, int]  # see `SourceReader.column_names`
 
     @cached_property
     def train_hashes(self) -> np.ndarray:
@@ -90,14 +92,20 @@ def load_corpus(
         f"{summary}; {len(splits['valid']):,} to validate, {len(splits['test']):,} to test",
         f"{len(vocabulary.tokenizer.words):,} {kind} tokens cover"
         f" {np.mean(train.rows.ids != UNKNOWN):.1%} of the training text",
-        *(f"labels of {name}: {', '.join(v)}" for name, v in vocabulary.labels.values.items()),
+        *(f"labels of {name}: {_listed(v)}" for name, v in vocabulary.labels.values.items()),
     ]
-    return Corpus(vocabulary, train, Dataset.of(valid, vocabulary), splits, report)
+    columns = reader.column_names
+    return Corpus(vocabulary, train, Dataset.of(valid, vocabulary), splits, report, columns)
+
+
+def _listed(values: list[str], most: int = 12) -> str:
+    return ", ".join(values[:most]) + f" and {len(values) - most:,} more" * (len(values) > most)
 
 
 def _with_new_vocabulary(examples: Examples, config: Config, old: Vocabulary | None) -> Dataset:
     """The examples that are short enough, under a vocabulary learned from them."""
-    vocabulary, rows = _learn(examples.text, config, old)
+    names = {label_words(cell) for cells in examples.columns.values() for cell in set(cells)}
+    vocabulary, rows = _learn(examples.text, config, old, sorted(filter(None, names)))
     inputs = None
     if examples.inputs is not None:
         reading, inputs = _learn(examples.inputs, config, old.inputs if old else None)
@@ -114,7 +122,9 @@ def _with_new_vocabulary(examples: Examples, config: Config, old: Vocabulary | N
     )
 
 
-def _learn(text: Text, config: Config, old: Vocabulary | None) -> tuple[Vocabulary, Ragged]:
+def _learn(
+    text: Text, config: Config, old: Vocabulary | None, labels: Sequence[str] = ()
+) -> tuple[Vocabulary, Ragged]:
     """A vocabulary for one side of the text, and that side encoded."""
     if config.tokens != "char" and is_unspaced(text):
         raise UserError("this text has no spaces between its words; pass --tokens char")
@@ -126,7 +136,8 @@ def _learn(text: Text, config: Config, old: Vocabulary | None) -> tuple[Vocabula
         rows = tokenizer.encode(text)
     elif config.pretrained:
         model = fetch_generator(config.generator)
-        tokenizer, rows = BytePairs.of(model, text, config.vocab_size, most, config.lowercase)
+        limits = (config.vocab_size, most, config.lowercase)
+        tokenizer, rows = BytePairs.of(model, text, *limits, also=labels)
     else:
         tokenizer, rows = TOKENIZERS[config.tokens].learn(text, config.vocab_size, most, *case)
     if isinstance(tokenizer, BytePairs):

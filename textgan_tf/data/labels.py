@@ -1,5 +1,6 @@
 """The attributes that sentences are labelled with, such as sentiment."""
 
+import functools
 import math
 import re
 import unicodedata
@@ -14,16 +15,24 @@ import numpy as np
 from textgan_tf.errors import UserError
 
 UNLABELLED = -1
-MOST_COMBINATIONS = 256
+FEW_COMBINATIONS = 256  # more must have a few sentences each: a column of ids has not
+UNSEEN = 1e-9  # counts for a combination of labels that no sentence has
 _MISSING = {"nan", "null", "n/a", "#n/a", "<na>"}  # as tables write an empty cell
 Wanted = str | int | Sequence[str | int] | Mapping[str, str | int] | None
 
 
+@functools.lru_cache(2**16, typed=True)
 def label_key(typed: object) -> str:
     """What all the spellings of a label share: `1.0` is `1`, and `NaN` is no label at all."""
     key = " ".join(unicodedata.normalize("NFKC", str(typed)).casefold().split())
     key = re.sub(r"(?<=\w)\.$", "", key)
     return "" if key in _MISSING else re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", key)
+
+
+def label_words(typed: str) -> str:
+    """`card_arrival` and `CardArrival` as "card arrival"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|_|(?<=\w)[./:-](?=[^\W\d])", " ", typed)
+    return " ".join(spaced.lower().split()) or typed
 
 
 @dataclass(frozen=True)
@@ -41,7 +50,7 @@ class LabelLayout:
         """Each attribute's columns."""
         return [slice(*ends) for ends in pairwise(accumulate(self.sizes, initial=0))]
 
-    @property
+    @functools.cached_property
     def combinations(self) -> np.ndarray:
         """(combinations, attributes): every way to give each attribute a value."""
         return np.array(list(np.ndindex(*self.sizes)), np.int32)
@@ -72,7 +81,7 @@ class Labels:
     def __bool__(self) -> bool:
         return bool(self.values)
 
-    @property
+    @functools.cached_property
     def layout(self) -> LabelLayout:
         return LabelLayout([len(values) for values in self.values.values()])
 
@@ -87,15 +96,15 @@ class Labels:
                     " --label-column, or pass --no-file-labels"
                 )
         combinations = math.prod(map(len, values.values()))
-        if combinations > MOST_COMBINATIONS:
+        if combinations > max(len(weights) / 1.5, FEW_COMBINATIONS):
             raise UserError(
-                f"the labels have {combinations} combinations and the limit is"
-                f" {MOST_COMBINATIONS}; choose another --label-column"
+                f"the labels have {combinations:,} combinations for {len(weights):,} sentences,"
+                " so most have one sentence or none; choose another --label-column"
             )
         labels = cls(values)
         seen = labels.layout.combination(labels.numbered(columns, len(weights)))
         # The small floor serves attributes that are never labelled on the same sentence.
-        counts = np.bincount(seen[seen >= 0], weights[seen >= 0], combinations) + 1e-9
+        counts = np.bincount(seen[seen >= 0], weights[seen >= 0], combinations) + UNSEEN
         return cls(values, (counts / counts.sum()).tolist())
 
     def attribute(self, name: str | None) -> tuple[list[str], slice]:
@@ -144,6 +153,31 @@ class Labels:
         row = self.parse(wanted)
         agree = ((row == UNLABELLED) | (self.layout.combinations == row)).all(axis=1)
         return np.where(agree, self.shares, 0) / np.where(agree, self.shares, 0).sum()
+
+    def in_use(self, wanted: Wanted = None) -> np.ndarray:
+        """Which combinations the training text has, among those that agree with `wanted`."""
+        probabilities = self.probabilities(wanted)
+        return probabilities > 100 * UNSEEN * probabilities.max()
+
+    def typed(self, combination: int) -> list[str]:
+        """The value of each attribute."""
+        numbers = self.layout.combinations[combination]
+        return [values[n] for values, n in zip(self.values.values(), numbers, strict=True)]
+
+    def name(self, combination: int) -> str:
+        return " and ".join(self.typed(combination))
+
+    def prompts(self) -> list[str]:
+        """For each combination, what a pretrained generator reads before it writes."""
+        each = map(self.typed, range(len(self.layout.combinations)))
+        return [", ".join(map(label_words, typed)) + ":" for typed in each]
+
+    def as_examples(self) -> tuple[list[str], np.ndarray]:
+        """Each value's words as a sentence, and the rows that give each that label alone."""
+        rows = np.full((self.layout.width, len(self.values)), UNLABELLED, np.int32)
+        for attribute, place in enumerate(self.layout.places):
+            rows[place, attribute] = range(place.stop - place.start)
+        return [label_words(value) for values in self.values.values() for value in values], rows
 
     def mean_one_hot(self) -> np.ndarray:
         """(width,): the mean labels of the training text."""

@@ -1,6 +1,8 @@
 """A run's text, divided into training, validation and test."""
 
 import dataclasses
+import itertools
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,7 +13,7 @@ from textgan_tf.data.examples import Examples, read_examples
 from textgan_tf.data.file_labels import FILE_LABEL, file_labels, match_by_name
 from textgan_tf.data.io.inputs import Source, source_name
 from textgan_tf.data.io.read import SourceReader
-from textgan_tf.data.labels import MOST_COMBINATIONS, UNLABELLED
+from textgan_tf.data.labels import UNLABELLED, label_key
 from textgan_tf.data.pairs import read_pairs
 from textgan_tf.data.sources import Sources
 from textgan_tf.data.text import scramble
@@ -19,6 +21,7 @@ from textgan_tf.errors import UserError
 
 HELD_OUT_SHARE = 0.05
 FEWEST_TO_SPLIT = 200
+MOST_LABELLED_FILES = 256  # more are documents, not kinds of text
 
 
 def read_splits(sources: Sources, config: Config, reader: SourceReader) -> dict[str, Examples]:
@@ -33,7 +36,8 @@ def read_splits(sources: Sources, config: Config, reader: SourceReader) -> dict[
         )
     train = read_split(sources, "data", config, reader)
     can_split = np.count_nonzero(np.diff(np.sort(train.keys))) + 1 >= FEWEST_TO_SPLIT
-    slots = scramble(train.keys) % round(1 / HELD_OUT_SHARE)
+    slots = (scramble(train.keys) % round(1 / HELD_OUT_SHARE)).astype(int)
+    slots[_of_rare_labels(train, slots > 1, getattr(config, "fewest_per_label", 0))] = -1
     splits, kept = {}, np.ones(len(train), bool)
     for slot, name in enumerate(("valid", "test")):
         if getattr(sources, name):
@@ -51,6 +55,16 @@ def read_splits(sources: Sources, config: Config, reader: SourceReader) -> dict[
     return {"train": train} | {name: splits.get(name, train) for name in ("valid", "test")}
 
 
+def _of_rare_labels(examples: Examples, is_left: np.ndarray, fewest: int) -> np.ndarray:
+    """The sentences of the labels of which `is_left` would keep too few, and their copies."""
+    is_rare = np.zeros(len(examples), bool)
+    for cells in examples.columns.values():
+        keys = list(map(label_key, cells))
+        left = Counter(itertools.compress(keys, is_left))
+        is_rare |= [bool(key) and left[key] < fewest for key in keys]
+    return np.isin(examples.keys, examples.keys[is_rare])
+
+
 def read_split(sources: Sources, name: str, config: Config, reader: SourceReader) -> Examples:
     """The files given as "data", "valid" or "test"."""
     files = getattr(sources, name)
@@ -61,7 +75,7 @@ def read_split(sources: Sources, name: str, config: Config, reader: SourceReader
         return read_pairs(files, targets, reader, column)
     examples = read_examples(files, reader, config.label_columns)
     by_file = config.labels_by_file and not config.label_columns
-    if not by_file or not 2 <= len(sources.data) <= MOST_COMBINATIONS:
+    if not by_file or not 2 <= len(sources.data) <= MOST_LABELLED_FILES:
         return examples
     places = range(len(files)) if name == "data" else _held_out_places(files, sources.data, reader)
     labels = np.array([*file_labels(sources.data), ""], object)[places]

@@ -19,13 +19,14 @@ from textgan_tf.evaluation.report.summary import summary
 from textgan_tf.evaluation.texts import Entry, Texts, refuse
 from textgan_tf.inference.arguments import as_count, as_path, as_seed
 from textgan_tf.inference.loading import load
+from textgan_tf.runs.folder import CLASSIFIER
 
 if TYPE_CHECKING:
     from textgan_tf.inference.model import TextModel
 
     Run = str | os.PathLike[str] | TextModel
 
-_FOR_RUNS = ("seed", "split", "backend", "precision", "input", "target_column")
+_FOR_RUNS = ("seed", "split", "backend", "precision", "input", "target_column", "per_label")
 
 
 def evaluate(
@@ -92,7 +93,17 @@ def evaluate(
         text.has_oracle,
         wants_errors=len(entries) > 1,
     )
+    per_label, is_alone = for_runs.get("per_label"), len(entries) == 1
+    if per_label is not None and not (is_alone and has_runs and text.models[0].vocabulary.labels):
+        raise UserError("--per-label goes with one run, which has labels")
+    per_label = None if per_label is None else as_count("per_label", per_label, 1)
     rows = {entry.name: _score(entry, text, protocol, decoding) for entry in entries}
+    for name, model in models.items():
+        if model.folder.has(CLASSIFIER):
+            from textgan_tf.evaluation.usefulness import score_labels
+
+            examples = text.recorded.split_if_there(model.record, "train") if is_alone else None
+            score_labels(rows[name], model, protocol, examples, per_label, **decoding)
     baseline = protocol.score_references(text.training(entries[0]), *text.spare(bool(judging)))
     table = {name: [row] for name, row in rows.items()}
     curve = language_model_curve(table, models, protocol)
@@ -100,7 +111,8 @@ def evaluate(
     if out is not None or as_table:
         table |= {"real": [baseline]} if baseline.whole else {}
         found = findings(table, models, protocol, curve)
-        found["summary"] = summary(found)
+        verdicts = [row.notes["verdict"] for row in rows.values() if "verdict" in row.notes]
+        found["summary"] = [*verdicts, *summary(found)]
     if out is not None:
         from textgan_tf.evaluation.report.document import write_report
 
@@ -108,7 +120,10 @@ def evaluate(
     if as_table:
         return found
     beside = {f"real_{name}": value for name, value in baseline.whole.items()}
-    results = {k: {**row.scores(), **beside, "signature": row.signature} for k, row in rows.items()}
+    results = {
+        name: row.scores() | beside | row.notes | {"signature": row.signature}
+        for name, row in rows.items()
+    }
     if is_list:
         return [{"name": name} | scores for name, scores in results.items()]
     return results[entries[0].name]

@@ -91,7 +91,7 @@ class Judge:
         backend.start()
         from textgan_tf.networks.pretrained.embedder import SentenceEmbedder
 
-        return SentenceEmbedder(self.model, LAYERS)
+        return SentenceEmbedder.of(self.model, LAYERS)
 
     @cached_property
     def _real(self) -> np.ndarray:

@@ -45,6 +45,7 @@ class Row:
     whole: dict[str, float] = field(default_factory=dict)  # measures that have no rounds
     errors: dict[str, float] = field(default_factory=dict)  # the standard errors of some of those
     sentences: list[str] = field(default_factory=list)
+    notes: dict[str, Any] = field(default_factory=dict)  # results that are in no table
 
     def add(self, measures: Mapping[str, tuple[float, float]]) -> None:
         for name, (value, error) in measures.items():

@@ -1,12 +1,13 @@
 """Reads what `evaluate` scores: given samples, references and training text."""
 
+import contextlib
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from textgan_tf.config import TextSettings, flag
 from textgan_tf.config.options import checked
 from textgan_tf.console import say
-from textgan_tf.data.examples import Examples, read_text
+from textgan_tf.data.examples import Examples, read_examples, read_text
 from textgan_tf.data.io.inputs import Given, as_sources
 from textgan_tf.data.io.read import SourceReader
 from textgan_tf.data.pairs import read_pairs
@@ -103,6 +104,9 @@ class Texts:
         self.has_oracle = is_oracle(sources)
         if inputs is not None:
             return read_pairs(as_sources(inputs, "input"), sources, reader, column)
+        if given is not None and self.models and (labels := self.models[0].vocabulary.labels):
+            with contextlib.suppress(UserError):  # references need not have labels
+                return read_examples(sources, SourceReader(reader.settings), list(labels.values))
         if given is not None:
             return Examples.of(read_text(given, reader, "references"), reader.settings)
         if not self.models:

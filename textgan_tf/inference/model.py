@@ -11,10 +11,12 @@ from textgan_tf.config import registry
 from textgan_tf.config.recipe import Networks
 from textgan_tf.data.batches import Dataset
 from textgan_tf.data.examples import Examples
+from textgan_tf.data.text import Text
 from textgan_tf.data.vocabulary import Sentences, as_text
 from textgan_tf.errors import UserError
 from textgan_tf.inference.arguments import as_path
 from textgan_tf.inference.export import export
+from textgan_tf.inference.labelled_rows import LabelledRows
 from textgan_tf.inference.rewriting import Rewriting
 from textgan_tf.objectives.classification import accuracy_on
 from textgan_tf.objectives.teacher_forcing import perplexity
@@ -22,8 +24,10 @@ from textgan_tf.runs.folder import Arrays
 from textgan_tf.runs.record import Record
 from textgan_tf.runs.weights import named_variables, restore
 
+LABELS_SUMMED = 4
 
-class TextModel(Rewriting):
+
+class TextModel(Rewriting, LabelledRows):
     """What `train` and `load` return.
 
     Attributes:
@@ -53,7 +57,10 @@ class TextModel(Rewriting):
         data, text = data.take(data.fits()), examples.text.take(data.fits())
         if not len(data):
             return {}
-        measures = objective.validate(data)
+        if self.vocabulary.labels:
+            measures = {"loss": self._nats(data, text).mean()}
+        else:
+            measures = objective.validate(data)
         unknown, spelling = self.vocabulary.tokenizer.unknown_words(text)
         nats, lengths = measures.pop("loss") + spelling, self.score_tokenizer(text).rows.lengths
         if "elbo" in measures:
@@ -66,14 +73,15 @@ class TextModel(Rewriting):
     def log_probability(self, inputs: Sentences, outputs: Sentences | None = None) -> np.ndarray:
         """log p of each sentence, in nats; for a seq2seq, of each of `outputs` given its input.
 
-        An unknown word pays for its spelling. A VAE gives a lower bound. A sentence that is longer
-        than any that the model can write gets -inf, but each side of a pair is cut to fit.
+        An unknown word pays for its spelling. A VAE gives a lower bound, and so does an lm with
+        more than four labels. A sentence that is longer than any that the model can write gets
+        -inf, but each side of a pair is cut to fit.
         """
         if outputs is not None:
             return self._log_probability_of_pairs(inputs, outputs)
         if self.vocabulary.inputs is not None:
             raise UserError("a seq2seq's log_probability() takes the inputs and their outputs")
-        if (objective := self._likelihood_objective) is None:
+        if self._likelihood_objective is None:
             raise UserError(f"this {self.name} has no likelihood; use an lm, a seqgan or a vae")
         text = as_text(inputs)
         rows, unlabelled = self.vocabulary.tokenizer.encode(text), np.zeros((len(text), 0), int)
@@ -82,17 +90,32 @@ class TextModel(Rewriting):
             fits := data.fits(), self.vocabulary.tokenizer.unknown_words(text)[1], np.inf
         )
         if fits.any():
-            terms = objective.held_out_terms(data.take(fits))
-            nats[fits] += terms["nll"] + terms.get("kl", 0)
+            nats[fits] += self._nats(data.take(fits), text.take(fits))
         return -nats
+
+    def _nats(self, data: Dataset, text: Text) -> np.ndarray:
+        """-log p of each sentence. With labels, p is summed over its likeliest combinations."""
+        objective, labels = self._likelihood_objective, self.vocabulary.labels
+        if not labels:
+            terms = objective.held_out_terms(data)
+            return terms["nll"] + terms.get("kl", 0)
+        each = labels.layout.combinations
+        summed = np.tile(np.arange(len(each)), (len(data), 1))  # (sentences, combinations)
+        if len(each) > LABELS_SUMMED:
+            scores = self.label_classifier.scores(text.lines()) @ labels.layout.one_hot(each).T
+            summed = np.argsort(-scores, axis=1)[:, :LABELS_SUMMED]
+        given = [objective.held_out_terms(replace(data, labels=each[k]))["nll"] for k in summed.T]
+        return -np.logaddexp.reduce(np.log(labels.shares)[summed.T] - given, axis=0)
 
     @functools.cached_property
     def _likelihood_objective(self) -> Any:
         root = self.record.root
         objective = registry.find(root.model).stages(root.config)[0].objective(self.networks)
-        # With labels the bound would leave them out, and once steered it would take the old prior.
-        is_known = not self.vocabulary.labels and "critic" not in self.networks
-        return objective if objective.has_likelihood and is_known else None
+        # A VAE's bound would leave its labels out, and once steered it would take the old prior.
+        is_unknown = "critic" in self.networks or (
+            self.vocabulary.labels and "encoder" in self.networks
+        )
+        return objective if objective.has_likelihood and not is_unknown else None
 
     def accuracy(self, examples: Examples) -> dict[str, float]:
         """The share of the known labels that the classifier names; empty without either."""

@@ -43,8 +43,9 @@ class Rewriting(LatentSpace):
         prefix: str | None = "",
         reverse: "Rewriting | None" = None,
         reverse_weight: float = 0.3,
+        all_beams: bool = False,
         **decoding: Any,
-    ) -> list[str]:
+    ) -> list[Any]:
         """One sentence for each of `inputs`, and "" for a blank one.
 
         A seq2seq answers it. A model with an encoder writes it back from its latent code.
@@ -56,30 +57,34 @@ class Rewriting(LatentSpace):
             reverse: A seq2seq trained the other way, which reranks the beams by how well each
                 explains its input.
             reverse_weight: Its share of a beam's score.
+            all_beams: Whether to give a list of `beam` sentences for each input, the best first.
+                If the search finds fewer, the rest are "".
         """
         config, prefix = self.decoding_config(**decoding), as_prefix(prefix)
         if self.vocabulary.inputs is None:
             self._require_encoder()
         self.vocabulary.labels.parse(label)
+        if checked("all_beams", all_beams, bool) and not config.beam:
+            raise UserError("--all-beams needs --beam")
         if reverse is not None:
             self._check_reverse(reverse, reverse_weight, config)
         reading, text = self.vocabulary.inputs or self.vocabulary, as_text(inputs)
         rows, rng = reading.tokenizer.encode_prompt(text), stream(as_seed(seed), "words", 0)
         if cut := np.sum(rows.lengths > reading.longest):
             say(f"cut {cut:,} inputs to this model's {reading.longest} tokens")
-        written = np.full(len(text), "", object)
+        written = np.full((len(text), config.beam or 1), "", object)
         by_length = np.argsort(rows.lengths, kind="stable")  # so that a batch ends together
         for part in chunks(by_length[rows.lengths[by_length] > 0]):
             tokens = rows.padded(part, reading.sequence_length)
             is_pair = "reader" in self.networks
             z = self._compiled("reader")(tokens) if is_pair else self._guess_codes(tokens, label)
-            if reverse is None:
-                written[part] = self.vocabulary.decode(self._write(z, config, rng, prefix), prefix)
+            if reverse is not None or all_beams:
+                given = (z, text.take(part), config, prefix)
+                written[part] = self._ranked_beams(*given, reverse, reverse_weight)
             else:
-                written[part] = self._rerank(
-                    z, text.take(part), config, prefix, reverse, reverse_weight
-                )
-        return written.tolist()
+                tokens = self._write(z, config, rng, prefix)
+                written[part, 0] = self.vocabulary.decode(tokens, prefix)
+        return (written if all_beams else written[:, 0]).tolist()
 
     def _log_probability_of_pairs(self, inputs: Sentences, outputs: Sentences) -> np.ndarray:
         outputs = as_text(outputs)
@@ -114,28 +119,27 @@ class Rewriting(LatentSpace):
         if len(writes & reads) < 0.8 * len(writes & own):
             raise UserError("the --reverse run must be trained with the two sides swapped")
 
-    def _rerank(
+    def _ranked_beams(
         self,
         z: np.ndarray,
         inputs: Text,
         config: DecodingConfig,
         prefix: str,
-        reverse: "Rewriting",
+        reverse: "Rewriting | None",
         weight: float,
-    ) -> list[str]:
-        """Li and Jurafsky (2016). Both directions are scaled for length alike."""
-        tokens, forward = self._sampler.search(z, config, self._prefix_ids(prefix))
-        count, beams = forward.shape
+    ) -> np.ndarray:
+        """(inputs, beams) sentences. `reverse` reranks them as in Li and Jurafsky (2016)."""
+        tokens, scores = self._sampler.search(z, config, self._prefix_ids(prefix))
+        (count, beams), is_found = scores.shape, np.isfinite(scores)
         candidates = self.vocabulary.decode(tokens.reshape(count * beams, -1), prefix)
-        repeated = inputs.take(np.repeat(np.arange(count), beams))
-        scale = (reverse.vocabulary.batch(repeated) != PAD).sum(axis=1) ** config.length_penalty
-        backward = (reverse._log_probability_of_pairs(candidates, repeated) / scale).reshape(
-            count, beams
-        )
-        found = np.isfinite(forward)
-        scores = (1 - weight) * np.where(found, forward, 0) + weight * backward
-        best = np.argmax(np.where(found, scores, -np.inf), axis=1)
-        return [candidates[row * beams + beam] for row, beam in enumerate(best)]
+        if reverse is not None:  # both directions are scaled for length alike
+            repeated = inputs.take(np.repeat(np.arange(count), beams))
+            scale = (reverse.vocabulary.batch(repeated) != PAD).sum(axis=1) ** config.length_penalty
+            backward = reverse._log_probability_of_pairs(candidates, repeated) / scale
+            scores = (1 - weight) * np.where(is_found, scores, 0)
+            scores = np.where(is_found, scores + weight * backward.reshape(count, beams), -np.inf)
+        sentences = np.where(is_found, np.array(candidates, object).reshape(count, beams), "")
+        return np.take_along_axis(sentences, np.argsort(-scores, axis=1, kind="stable"), axis=1)
 
     def _pair_batches(self, inputs: Sentences, outputs: Sentences) -> tuple[np.ndarray, np.ndarray]:
         if self.vocabulary.inputs is None:

@@ -2,8 +2,11 @@
 
 from typing import Any
 
+import numpy as np
+
 from textgan_tf.config import Config
 from textgan_tf.config.options import checked
+from textgan_tf.data.text import Text
 from textgan_tf.data.tokenizers import BytePairs
 from textgan_tf.data.vocabulary import Vocabulary
 from textgan_tf.networks.decoders import DECODERS, Decoder, LSTMDecoder, PretrainedDecoder
@@ -17,6 +20,10 @@ def make_decoder(
     """The decoder that `--generator` names, or one of this `kind`."""
     sizes, options = (len(vocabulary), vocabulary.sequence_length), config.network_options
     if isinstance(vocabulary.tokenizer, BytePairs):
+        if (labels := vocabulary.labels) and getattr(config, "label_words", False):
+            prompts = vocabulary.tokenizer.encode(Text.from_lines(labels.prompts()))
+            ids = [row.tolist() for row in np.split(prompts.ids, prompts.starts[1:])]
+            options |= {"label_sizes": labels.layout.sizes, "prompts": ids}
         return PretrainedDecoder(vocabulary.tokenizer.shape, *sizes, latent_size, **options)
     names = [*DECODERS, "distilgpt2", "gpt2", "smollm2", "hf://OWNER/NAME", "a folder's path"]
     kind = kind or DECODERS[checked("generator", config.generator, str, names)]

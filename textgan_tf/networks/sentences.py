@@ -57,6 +57,13 @@ def take_rows(table: Tensor, ids: Tensor) -> Tensor:
     return ops.take(table, ids, axis=0)
 
 
+def take_times(tensor: Tensor, times: Tensor) -> Tensor:
+    """(batch, count, ...): each row of (batch, time, ...) at its own (batch, count) `times`."""
+    time = ops.shape(tensor)[1]
+    first = ops.arange(ops.shape(times)[0], dtype="int32")[:, None] * time
+    return take_rows(flatten_time(tensor), first + ops.minimum(times, time - 1))
+
+
 def lengths_of(tokens: Tensor) -> Tensor:
     """How many tokens each row has, its end token included."""
     return ops.sum(ops.cast(ops.not_equal(tokens, PAD), "int32"), axis=1)

@@ -14,6 +14,7 @@ from textgan_tf.networks import PretrainedDecoder, Prior
 from textgan_tf.networks.pretrained.features import TransformerFeatures
 from textgan_tf.objectives.autoencoder import reconstruction_loss
 from textgan_tf.objectives.base import Logs, Objective
+from textgan_tf.objectives.frequencies import match_word_frequencies
 from textgan_tf.objectives.matchers import Matcher
 from textgan_tf.objectives.policy_gradient import sample
 
@@ -35,6 +36,7 @@ class SampledTextGAN(Objective):
         window: How many of G's batches the witness remembers.
         discount: A word also earns this share of the next word's return.
         start_temperature: `begin` cools G to this, and the game wins back the variety that is lost.
+        frequency_rounds: Of `match_word_frequencies`, which `begin` runs next.
         likelihood_weight, latent_noise: The weight of the `encoder`'s term, and its noise.
         **options: See `Objective`.
     """
@@ -52,6 +54,7 @@ class SampledTextGAN(Objective):
         window: int = 16,
         discount: float = 0.6,
         start_temperature: float = 1.0,
+        frequency_rounds: int = 0,
         likelihood_weight: float = 0.0,
         latent_noise: float = 0.55,
         name: str = "game",
@@ -62,6 +65,7 @@ class SampledTextGAN(Objective):
         self.generator, self.features, self.matcher = generator, features, matching
         self.encoder, self.discount, self.start_temperature = encoder, discount, start_temperature
         self.likelihood_weight, self.latent_noise = likelihood_weight, latent_noise
+        self.frequency_rounds = frequency_rounds
         self.real, self.fake = (
             self.add_weight((rows, features.size), "zeros", trainable=False, name=side)
             for side, rows in (("real", real_sentences), ("fake", window * self.batch_size))
@@ -102,6 +106,7 @@ class SampledTextGAN(Objective):
 
     def look_at(self, data: Dataset) -> None:
         """Whiten the features by the real sentences, and keep theirs."""
+        self.data = data
         rows = BatchSampler(data, self.real.shape[0], self.seed, "real features").rows(0)
         distinct, places = np.unique(rows, return_inverse=True)
         pooled = self._read(self.features.pool, data.batch(distinct)["tokens"])
@@ -109,6 +114,8 @@ class SampledTextGAN(Objective):
 
     def begin(self) -> None:
         self.generator.sharpen(self.start_temperature)
+        given = (self.generator, self.networks["prior"], self.data, self.frequency_rounds, True)
+        match_word_frequencies(*given, self.batch_size, self.seed)
         self.fake.assign(self._read(self.features, self.generate(self.fake.shape[0], self.seed)))
 
     def _read(self, function: Any, tokens: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ from textgan_tf.networks import Compressor, Decoder, Discriminator, Prior, Unifo
 from textgan_tf.networks.sentences import SoftSentences, lengths_of
 from textgan_tf.objectives.autoencoder import reconstruction_loss
 from textgan_tf.objectives.base import Logs, Objective
+from textgan_tf.objectives.frequencies import match_word_frequencies
 from textgan_tf.objectives.matchers import Matcher, matcher_named
 from textgan_tf.objectives.noise import Noise
 
@@ -51,6 +52,7 @@ class TextGAN(Objective):
         known_only: Whether G is kept from writing the unknown token.
         habit_weight: Of matching how often sentences end and repeat themselves.
         likelihood_weight, latent_noise: The weight of the `encoder`'s term, and its noise.
+        frequency_rounds: Of `match_word_frequencies`, in `finish`.
         **options: See `Objective`.
     """
 
@@ -76,6 +78,7 @@ class TextGAN(Objective):
         habit_weight: float = 4.0,
         likelihood_weight: float = 0.03,
         latent_noise: float = 0.55,
+        frequency_rounds: int = 0,
         name: str = "game",
         **options: Any,
     ) -> None:
@@ -101,6 +104,7 @@ class TextGAN(Objective):
         self.reconstruction_weight, self.matching_weight = reconstruction_weight, matching_weight
         self.soft_labels, self.habit_weight = soft_labels, habit_weight
         self.likelihood_weight, self.latent_noise = likelihood_weight, latent_noise
+        self.frequency_rounds = frequency_rounds
         self.discriminator_logs = self.latest_logs(
             "discriminator", "discriminator_loss", "gan", "reconstruction", "accuracy"
         )
@@ -182,6 +186,10 @@ class TextGAN(Objective):
     def batch_sampler(self, data: Dataset) -> Callable[[int], Batch]:
         period = self.generator_steps
         return GameSampler(data, self.batch_size, self.seed, self.name, period, self.known_only)
+
+    def finish(self, data: Dataset) -> None:
+        given = (self.generator, self.prior, data, self.frequency_rounds)
+        match_word_frequencies(*given, batch_size=self.batch_size, seed=self.seed)
 
     def _distance(self, batch: Batch, real: Tensor, fake: Tensor, remember: bool) -> Tensor:
         if not self.matcher.before_tanh:

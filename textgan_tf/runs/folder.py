@@ -19,9 +19,10 @@ from textgan_tf.runs.migrations import Arrays
 from textgan_tf.runs.record import Record
 from textgan_tf.storage import PARTIAL, atomic_write, write_text
 
-FORMAT = 3
+FORMAT = 4
 RECORD, VOCABULARY, LOCK, DIVERGED = "config.json", "vocabulary.json", ".lock", ".diverged"
 WEIGHTS, CHECKPOINT, HASHES = "weights.npz", "checkpoint.npz", "hashes.npz"
+CLASSIFIER = "classifier.npz"
 METRICS, SAMPLES, EVENTS = "metrics.jsonl", "samples.txt", "events.out.tfevents"
 PROJECTOR = ("projector_config.pbtxt", "projector_vectors.tsv", "projector_words.tsv")
 _OWN = (
@@ -30,6 +31,7 @@ _OWN = (
     WEIGHTS,
     CHECKPOINT,
     HASHES,
+    CLASSIFIER,
     METRICS,
     SAMPLES,
     EVENTS,

@@ -37,6 +37,12 @@ def record(described: dict[str, Any], number: int) -> dict[str, Any]:
         config |= {"compressor_hidden": 0, "compressor_steps": 0}
     if number < 3 and described["preset"] == "paper":
         config["method"] = "paper"
+    if number < 4 and described["model"] == "lm":
+        config["file_labels"] = False
+    elif number < 4 and (config.get("label_column") or config.get("file_labels")):
+        config |= {"fewest_per_label": 0, "label_words": False, "label_model": "none"}
+    if number < 4 and "game_steps" in config:
+        config["frequency_rounds"] = 0
     base = {"base": record(described["base"], number)} if "base" in described else {}
     return described | {"config": config} | base
 

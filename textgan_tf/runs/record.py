@@ -1,7 +1,7 @@
 """What a run is."""
 
 import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from textgan_tf.config import Config, registry
@@ -22,6 +22,17 @@ class Record:
     digests: dict[str, str]
     base: "Record | None" = None  # the run that this one fine-tunes for a reward
     continues: str | None = None  # or else the digest of the weights that it goes on training
+    columns: dict[str, int] = field(default_factory=dict)  # see `SourceReader.column_names`
+
+    @property
+    def column_names(self) -> dict[str, int]:
+        """Of a table that it writes. 0 stands for the sentence, and 1 and on for its labels."""
+        attributes = list(self.vocabulary.labels.values)
+        if len(self.columns) == 1 + len(attributes) and self.vocabulary.inputs is None:
+            return self.columns
+        text = next((name for name, place in self.columns.items() if not place), "text")
+        names = ["text" if self.vocabulary.inputs else text, *attributes]
+        return {name: place for place, name in enumerate(names)}
 
     @property
     def starts_from_weights(self) -> bool:
@@ -44,8 +55,7 @@ class Record:
         described["config"] = dataclasses.asdict(self.config)
         if isinstance(tokenizer := self.vocabulary.tokenizer, BytePairs):
             described["pretrained"] = tokenizer.source  # for people; the tokenizer has it too
-        if self.continues:
-            described["continues"] = self.continues
+        described |= {k: v for k in ("continues", "columns") if (v := getattr(self, k))}
         return described | ({"base": self.base.to_json()} if self.base else {})
 
     @classmethod

@@ -22,12 +22,10 @@ def config_to_resume(
     config = replace(record.config, **settings)
     last_step = config.steps if config.steps != record.config.steps else None
     config = replace(config, steps=record.config.steps)
-    before: dict[str, Any] = {"model": record.model, "preset": record.preset} | record.config.part(
-        type(config)
-    )
-    after: dict[str, Any] = {
-        name: value for name, value in identity.items() if value
-    } | config.part(type(config))
+    before: dict[str, Any] = {"model": record.model, "preset": record.preset}
+    after: dict[str, Any] = {name: value for name, value in identity.items() if value}
+    before |= record.config.part(type(config))
+    after |= config.part(type(config))
     changed = [name for name, value in after.items() if value != before[name]]
     if folder.has(DIVERGED):
         lowered = [

@@ -134,7 +134,7 @@ def _states(
 
 def _fingerprints(record: Record, stages: Sequence[Stage]) -> list[str]:
     """What each stage's result depends on: the data, the settings it reads, the stage before."""
-    start = [record.to_json().get(name) for name in ("pretrained", "continues")]
+    start = map(record.to_json().get, ("pretrained", "continues"))
     keys = [json.dumps([__version__, record.digests, record.config.backend, *filter(None, start)])]
     for stage in stages:
         settings = record.config.part(stage.reads or type(record.config))

@@ -18,12 +18,13 @@ from textgan_tf.console import say
 from textgan_tf.data.sources import Sources
 from textgan_tf.errors import TextGANError, UserError
 from textgan_tf.inference.arguments import as_path, as_seed
-from textgan_tf.runs.folder import WEIGHTS, Hashes, RunFolder
+from textgan_tf.runs.folder import CLASSIFIER, WEIGHTS, Hashes, RunFolder
 from textgan_tf.runs.record import Record
 from textgan_tf.runs.weights import named_variables, snapshot
 from textgan_tf.training.continuing import take_over
 from textgan_tf.training.data_loading import read_corpus, require_same_text
 from textgan_tf.training.hosts import Hosts
+from textgan_tf.training.label_check import fetch_label_model, save_label_classifier
 from textgan_tf.training.resuming import config_to_resume, restart_stage
 from textgan_tf.training.reward import Reward, reward_for
 from textgan_tf.training.tuning import Base
@@ -91,7 +92,8 @@ def train(
     if name is None and not (base and (reward or "label" in settings)):
         raise UserError("name a model with --model (see --list), or a run with --resume")
     recipe = registry.find(name or "reward")
-    if base is None if recipe.needs == "base" else reward:
+    takes_reward = recipe.needs == "base"
+    if (takes_reward and base is None) or (reward and not takes_reward):
         raise UserError("for a reward, give a trained run as --base, and --model reward or steer")
     path = Path("runs", recipe.name) if out is None else as_path("out", out)
     folder = RunFolder(path, writable=process_id == 0)
@@ -119,15 +121,15 @@ def _begin(
         folder.check_free(overwrite)
     continues = base is not None and recipe.needs != "base"
     corpus = read_corpus(recipe, sources, config, vocabulary, extend=continues)
+    label_model = fetch_label_model(config, corpus)
     process = request.hosts.join(config)
     reward = reward_for(config, request.reward, corpus)
     from textgan_tf.inference.model import TextModel, build_networks
     from textgan_tf.training.pretrained import start_from
     from textgan_tf.training.runner import run_stages
 
-    record = Record(
-        recipe.name, preset, config, corpus.vocabulary, sources.to_json(), corpus.digests
-    )
+    described = (corpus.vocabulary, sources.to_json(), corpus.digests)
+    record = Record(recipe.name, preset, config, *described, columns=corpus.columns)
     hashes = Hashes(corpus.train_hashes, corpus.read_hashes)
     if base:
         origin: dict[str, Any] = {"continues": base.digest} if continues else {"base": base.record}
@@ -150,6 +152,7 @@ def _begin(
         current.create(record, hashes)
         if record.starts_from_weights:
             current.save(WEIGHTS, snapshot(variables), {"stages": {}, "finished": False})
+        save_label_classifier(current, corpus, sources, label_model)
         run_stages(current, model, corpus, reward, shared=request.shared, process=process)
         return _finished(model, folder, current)
 
@@ -180,6 +183,8 @@ def _resume(folder: RunFolder, identity: dict[str, str | None], request: Request
             current.hashes().train, np.union1d(current.hashes().read, corpus.read_hashes)
         )
         model = TextModel(record, hashes, build_networks(record))
+        if not current.has(CLASSIFIER):
+            save_label_classifier(current, corpus, sources, fetch_label_model(config, corpus))
         run_stages(current, model, corpus, reward, True, last_step, request.shared, process)
         return _finished(model, folder, current)
 

@@ -32,6 +32,8 @@ from textgan_tf.training.optimizers import make_optimizers
 from textgan_tf.training.reward import Reward
 
 VALIDATION_SEED = 2**31  # apart from the seeds that people generate with
+# On fewer, the validation loss is lowest within a few steps, while the model writes word salad.
+FEW_SENTENCES = 2500
 _SHOWN = ("loss", "reward", "accuracy", "oracle_nll", "bleu4", "self_bleu4", "distinct", "score")
 
 
@@ -70,6 +72,9 @@ class StageRun(keras.callbacks.Callback):
         self.config = config = context.model.config
         planned = stage.planned_steps(config, len(context.corpus.train))
         self.validate_every = math.ceil(max(planned, 1) / config.validations)
+        is_small = stage.judge == "loss" and len(context.corpus.train) < FEW_SENTENCES
+        keep = config.keep if config.keep != "auto" else "last" if is_small else "best"
+        self.keeps_best = keep == "best" and stage.judge != "last"
         self.objective = stage.objective(context.model.networks)
         self.objective.averages_logs = False
         if stage.prepare:
@@ -197,7 +202,7 @@ class StageRun(keras.callbacks.Callback):
         self._require_finite("validation score", score)
         if state.best_score is None or score >= state.best_score:
             state.best_score = score
-            if self.config.keep == "best" and self.stage.judge != "last":
+            if self.keeps_best:
                 state.kept, self.best = state.step, snapshot(self.weights)
         return {f"valid_{name}": float(value) for name, value in measures.items()}
 

@@ -46,6 +46,8 @@ _READING = (
     "split_sentences",
     "target_column",
     "label_column",
+    "fewest_per_label",
+    "label_model",
     "equal_shares",
     "format_1",
 )

@@ -22,6 +22,8 @@ class SourceReader:
     def __init__(self, settings: TextSettings) -> None:
         self.settings = settings
         self.notes: list[str] = []
+        # The first header's names, in its order, and the place of each in the rows that are read.
+        self.column_names: dict[str, int] = {}
         self._plain_file: str | None = None
         self._has_read_a_table = False
 
@@ -76,7 +78,7 @@ class SourceReader:
             return _unlabelled(iter(source), wanted)
         if isinstance(source, Frame):
             self._has_read_a_table = True
-            return tables.read_frame(source.table, wanted)
+            return tables.read_frame(source.table, wanted, self._found)
         name, encoding = str(source), self.settings.encoding
         suffix = format_suffix(source.path if isinstance(source, Pipe) else source)
         if suffix in _OTHER_FORMATS:
@@ -91,8 +93,14 @@ class SourceReader:
             return _unlabelled(prose.paragraphs(lines) if is_prose else lines, wanted)
         self._has_read_a_table = True
         if suffix in JSON_SUFFIXES:
-            return tables.read_json(name, lines, wanted)
-        return tables.read_csv(name, lines, wanted, suffix == ".tsv", self.notes.append)
+            return tables.read_json(name, lines, wanted, self._found)
+        tabs = suffix == ".tsv"
+        return tables.read_csv(name, lines, wanted, tabs, self.notes.append, self._found)
+
+    def _found(self, header: Sequence[str], places: Sequence[int | None]) -> None:
+        if not self.column_names and None not in places:
+            names = {name.strip(): places.index(n) for n, name in enumerate(header) if n in places}
+            self.column_names = names if len(names) == len(places) and all(names) else {}
 
     def _kind_of(self, top: list[str], column: Column) -> str:
         """The suffix that a pipe, or a file without a table's suffix, would have; "" for text."""

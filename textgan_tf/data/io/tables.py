@@ -13,6 +13,7 @@ from textgan_tf.errors import UserError
 
 TOP_LINES = 50  # how far a header is looked for
 Rows = Iterator[Sequence[str]]
+Found = Callable[[Sequence[str], Sequence[int | None]], None]  # a header, and the wanted places
 
 
 def read_csv(
@@ -21,6 +22,7 @@ def read_csv(
     wanted: Sequence[Column],
     tabs: bool,
     note: Callable[[str], None],
+    found: Found,
 ) -> Rows:
     csv.field_size_limit(MAX_LINE_BYTES)
     top = list(itertools.islice(lines, TOP_LINES))
@@ -36,7 +38,7 @@ def read_csv(
     rows, ended = csv.reader(body, **style), start
     try:
         header = next(rows) if has_header else [""] * width
-        places = [column.place(header, table) for column in wanted]
+        found(header, places := [column.place(header, table) for column in wanted])
         if has_header and not wanted[0].is_in(header):
             note(f"{table}: took {', '.join(map(repr, header))} as its header")
         ended = start + rows.line_num
@@ -71,7 +73,7 @@ def is_json(lines: list[str], column: Column) -> bool:
     return start.startswith(('{"', '[{"')) and has_text
 
 
-def read_json(table: str, lines: Iterator[str], wanted: Sequence[Column]) -> Rows:
+def read_json(table: str, lines: Iterator[str], wanted: Sequence[Column], found: Found) -> Rows:
     """One record a line, or one array of them. A record is an object, an array or a string."""
     first = None
     for where, record in _json_records(table, lines):
@@ -87,10 +89,12 @@ def read_json(table: str, lines: Iterator[str], wanted: Sequence[Column]) -> Row
             and not all(map(wanted[0].is_in, (header, first)))
         ):
             raise UserError(f"{where}: its keys differ from the first record's; pass --column")
-        cells = [values[wanted[0].place(header, where)]]
+        places: list[int | None] = [wanted[0].place(header, where)]
         for column in wanted[1:]:  # an unlabelled record may leave its label out
             is_there = column.number or column_key(column.name or "") in map(column_key, header)
-            cells.append(values[column.place(header, where)] if is_there else None)
+            places.append(column.place(header, where) if is_there else None)
+        found(header, places)
+        cells = [None if place is None else values[place] for place in places]
         if any(isinstance(cell, list | dict) for cell in cells):
             raise UserError(f"{where}: the column holds a list or an object, not text")
         yield [json.dumps(cell) if isinstance(cell, bool) else _text(cell) for cell in cells]
@@ -117,9 +121,10 @@ def _json_records(table: str, lines: Iterator[str]) -> Iterator[tuple[str, Any]]
             ) from None
 
 
-def read_frame(frame: Any, wanted: Sequence[Column]) -> Rows:
+def read_frame(frame: Any, wanted: Sequence[Column], found: Found) -> Rows:
     header = [str(name) for name in frame.columns]
-    chosen = frame.iloc[:, [column.place(header, "the DataFrame") for column in wanted]]
+    found(header, places := [column.place(header, "the DataFrame") for column in wanted])
+    chosen = frame.iloc[:, places]
     for row in chosen.astype(object).where(chosen.notna(), None).itertuples(index=False):
         yield [_text(cell) for cell in row]
 

@@ -51,8 +51,9 @@ class BytePairs(Tokenizer):
         size: int,
         longest: float = math.inf,
         lowercase: bool = False,
+        also: Sequence[str] = (),
     ) -> tuple[Self, Ragged]:
-        """As `learn`. It keeps up to `size` of the text's tokens, the commonest, and all bytes."""
+        """As `learn`. It keeps the `size` commonest tokens, those of `also`, and all bytes."""
         source = {"name": model.name, "revision": model.revision, "licence": model.licence}
         whole = cls([], lowercase, model.tokenizer.to_str(), source, asdict(model.architecture))
         described, ids = json.loads(whole.spec), whole._tokenizer.get_vocab(False)
@@ -66,7 +67,8 @@ class BytePairs(Tokenizer):
                 counts[token] += count
         # Byte pairs are numbered as they were learned, the commonest first.
         common = [token for token in sorted(whole._halves, key=ids.get) if _is_plain(token)]
-        words = dict.fromkeys(commonest(counts)[:size] + common[:COMMON_TOKENS] + letters)
+        others = [token for tokens in whole._cut(also) for token in tokens]
+        words = dict.fromkeys(commonest(counts)[:size] + others + common[:COMMON_TOKENS] + letters)
         tokenizer = dataclasses.replace(whole, words=list(words))
         return tokenizer, tokenizer.encode_pieces(pieces)
 

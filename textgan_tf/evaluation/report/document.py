@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jinja2
 
+from textgan_tf.data.io.write import spreadsheet
 from textgan_tf.data.text import Text
 from textgan_tf.evaluation.findings import Rows
 from textgan_tf.evaluation.protocol import Protocol
@@ -73,8 +74,8 @@ def write_report(
         f"{stem}.json": json.dumps(result, indent=2, ensure_ascii=False) + "\n",
         f"{stem}.md": "\n".join([opening, *(tables.markdown(*section) for section in sections)]),
         f"{stem}.tex": "\n".join(tables.latex(*section) for section in sections),
-        f"{stem}.csv": tables.spreadsheet(_numbers(result["rows"])),
-        "samples.csv": tables.spreadsheet(_sample_grid(result)),
+        f"{stem}.csv": spreadsheet(_numbers(result["rows"])),
+        "samples.csv": spreadsheet(_sample_grid(result)),
         "report.html": page,
     }
     contents = {name: text.encode() for name, text in texts.items()}

@@ -1,9 +1,7 @@
 """Results as terminal text, Markdown, LaTeX and CSV. A sentence stays text in each."""
 
-import csv
-import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,6 +49,7 @@ COLUMNS = {
     "length": Column("length", 1, LIKE_REAL),
     "perplexity": Column("perplexity", 1, LOWER),
     "accuracy": Column("accuracy", 3, HIGHER),
+    "label_agreement": Column("label agreement", 3, HIGHER),
     **JUDGE_COLUMNS,
 }
 # Each table's title and columns. Together they would be too wide to read.
@@ -190,13 +189,3 @@ def latex(title: str, grid: Grid, note: str) -> str:
     begin = [r"\begin{table*}", rf"\caption{{{latex_text(f'{title}. {note}')}}}", r"\scriptsize"]
     tabular = [rf"\begin{{tabular}}{{{columns}}}", header, r"\hline", *body, r"\end{tabular}"]
     return "\n".join([*begin, *tabular, r"\end{table*}", ""])
-
-
-def spreadsheet(rows: Sequence[Sequence[str | float]]) -> str:
-    """CSV. A spreadsheet would run a cell that starts like a formula, so that gets a quote."""
-    text = io.StringIO()
-    csv.writer(text).writerows(
-        [f"'{c}" if isinstance(c, str) and c.lstrip().startswith(tuple("=+-@")) else c for c in row]
-        for row in rows
-    )
-    return text.getvalue()

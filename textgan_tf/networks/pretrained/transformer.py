@@ -120,15 +120,6 @@ class Transformer(Network):
             grown.append((keys, values))
         return self._end(hidden), tuple(grown)
 
-    def empty_cache(self, like: Tensor, slots: int) -> Cache:
-        """With as many rows as `like`."""
-        shape = (ops.shape(like)[0], self.shape.key_heads, slots, self.head_size)
-        return ((zeros := ops.zeros(shape, self.precision), zeros),) * len(self.blocks)
-
-    def with_room(self, cache: Cache, room: int) -> Cache:
-        """`cache` for a loop: free to grow where shapes may change, and else filled to `room`."""
-        return tree.map_structure(lambda part: backend.growing(part, 2, room), cache)
-
     def cache_of_prefixes(self, cache: Cache, sentence: Tensor, count: Tensor) -> Cache:
         """From the cache that `read` gave, one for the first `count` positions of a `sentence`."""
         time = ops.shape(cache[0][0])[2]
