@@ -129,7 +129,8 @@ def test_word_rewards_add_up_to_the_witness_and_the_game_closes_the_gap(run):
     generator = run.networks["generator"]
     networks = run.networks | {"generator": type(generator).from_config(generator.get_config())}
     networks["generator"].set_weights(generator.get_weights())
-    config = run.recipe.configure("tiny", pretrained=True, matching="mean", batch_size=32)
+    settings = {"matching": "mean", "batch_size": 32, "frequency_rounds": 0, "kl_weight": 0.01}
+    config = run.recipe.configure("tiny", pretrained=True, **settings)
     dogs = Sources.taken_from({"data": [line for line in LINES if "dog" in line]})
     data = load_corpus(dogs, config, run.vocabulary).train
     game = run.recipe.stages(config)[1].objective(networks)
@@ -147,6 +148,12 @@ def test_word_rewards_add_up_to_the_witness_and_the_game_closes_the_gap(run):
     game.compile(keras.optimizers.Adam(3e-4))
     game.fit(backend.feed(game.batches(data)), steps_per_epoch=100, shuffle=False, verbose=0)
     assert dog_share() > before + 0.15
+
+    z, ours = run.sample_codes(8), game.generator
+    then, now = (log_softmax(np.float64(g((z, tokens))), 2) for g in (game.reference, ours))
+    outputs = ours.teacher_force(z, ours.embed(tokens), np.count_nonzero(tokens, 1).astype("i4"))
+    kl = (np.exp(then) * (then - now))[tokens > 0].sum() / 8
+    assert float(game.divergence(ours, outputs, z, tokens)) == pytest.approx(kl, rel=1e-3) != 0
 
 
 def test_a_moved_run_writes_and_names_its_model(run):

@@ -11,11 +11,11 @@ from textgan_tf.settings import (
     AUTOENCODER_PRESETS,
 )
 
-from . import textgan
+from . import noisy_code
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClusterConfig(textgan.NoisyCodeConfig):
+class ClusterConfig(noisy_code.NoisyCodeConfig):
     """Clusters (cluster_ae)."""
 
     max_clusters: int = option(12, "most clusters at the top", 1, 100)
@@ -26,11 +26,11 @@ def networks(config: ClusterConfig, vocabulary: Vocabulary) -> Networks:
     from textgan_tf.networks import HierarchyPrior
 
     limits = {"max_clusters": config.max_clusters, "max_branches": config.max_branches}
-    return textgan.noisy_autoencoder(config, vocabulary, partial(HierarchyPrior, **limits))
+    return noisy_code.noisy_autoencoder(config, vocabulary, partial(HierarchyPrior, **limits))
 
 
 def stages(config: ClusterConfig) -> list[Stage]:
-    return [textgan.autoencoder_stage(config, ClusterConfig)]
+    return [noisy_code.autoencoder_stage(config, ClusterConfig)]
 
 
 register(

@@ -1,9 +1,8 @@
 """TextGAN (Zhang et al. 2017). Its four forms differ only in what the generator matches."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from textgan_tf.config import option
 from textgan_tf.config.options import checked
@@ -12,41 +11,17 @@ from textgan_tf.config.registry import register
 from textgan_tf.data.vocabulary import Vocabulary
 from textgan_tf.settings import (
     AUTOENCODER_PRESETS,
-    FINE_TUNING_PRESETS,
     UNLIMITED,
-    AutoencoderConfig,
-    LabelledConfig,
 )
 
-from . import ae
+from . import ae, textgan_pretrained
+from .noisy_code import CodeConfig, autoencoder_stage, noisy_autoencoder
 
 WARMUP_EPOCHS, SWAP_EPOCHS = 2, 2
 COMPRESSED_SHARE = 200 / 900
 
 
 # Each config adds what one more stage reads, so that runs can share the stages before it.
-@dataclass(frozen=True, kw_only=True)
-class NoisyCodeConfig(AutoencoderConfig):
-    """The latent code (textgan_*, cluster_ae)."""
-
-    encoder: Literal["rnn", "cnn"] = option("cnn", "what reads the sentence")
-    code_size: int | None = option(
-        None, "dimensions of the latent code z; unset, 3 for each word of a mean sentence", 1
-    )
-    code_noise: float = option(0.55, "deviation of the noise added to codes in pre-training")
-    prior_noise: float = option(0.2, "deviation of the noise that the fitted prior allows for")
-
-
-@dataclass(frozen=True, kw_only=True)
-class CodeConfig(NoisyCodeConfig, LabelledConfig):
-    """TextGAN's prior."""
-
-    start: Literal["fitted", "paper"] = option(
-        "fitted", "a small noisy code with a fitted prior, or the paper's features with U(-1, 1)"
-    )
-    prior_parts: int = option(16, "Gaussians in the fitted prior", 1)
-
-
 @dataclass(frozen=True, kw_only=True)
 class SwapConfig(CodeConfig):
     """TextGAN's discriminator."""
@@ -82,7 +57,7 @@ class WarmupConfig(SwapConfig):
 
 
 @dataclass(frozen=True, kw_only=True)
-class GameConfig(WarmupConfig):
+class GameConfig(textgan_pretrained.SampledGameConfig, WarmupConfig):
     """TextGAN's game."""
 
     game_steps: int = option(300, "most generator steps of the game", 0)
@@ -104,44 +79,15 @@ class GameConfig(WarmupConfig):
     )
     window: int = option(20, "batches that the moving statistics remember", 1)
     ridge: float = option(0.1, "added to the diagonal of the covariances", 1e-6)
-    feature_depth: float = option(
-        2 / 3, "with a pretrained generator: the share of its layers that give the features", 0, 1
-    )
-    real_sentences: int = option(4096, "with one: how many real sentences are matched", 2)
-    discount: float = option(
-        0.6, "with one: the share of the next word's return a word earns", 0, 1
-    )
-    start_temperature: float = option(1.0, "with one: the game begins by cooling it to this", 0.1)
 
     @property
     def compresses(self) -> bool:
         return self.compress if self.compressed_size is None else self.compressed_size > 0
 
-
-def code_size_for(config: NoisyCodeConfig, vocabulary: Vocabulary) -> int:
-    """Too small a code leaves argmax to repeat safe phrases; too large a one gives word salad."""
-    per_token = 1 if config.tokens == "char" else 3
-    return config.code_size or min(max(round(per_token * vocabulary.mean_length), 8), 128)
-
-
-def noisy_autoencoder(
-    config: NoisyCodeConfig, vocabulary: Vocabulary, make_prior: Callable[..., Any]
-) -> Networks:
-    from textgan_tf.networks import SphericalEncoder
-    from textgan_tf.networks.builders import make_decoder, make_features, prior_options
-
-    size = code_size_for(config, vocabulary)
-    encoder = make_features(
-        config, vocabulary, config.encoder, size if config.pretrained else config.filters
-    )
-    if not config.pretrained:  # whose frozen features are the code
-        encoder = SphericalEncoder(encoder, size, **config.network_options)
-    prior = make_prior(size, **prior_options(config, vocabulary))
-    return {
-        "encoder": encoder,
-        "prior": prior,
-        "generator": make_decoder(config, vocabulary, prior.latent_size),
-    }
+    def matched_size(self, features: int) -> int:
+        if not self.compresses:
+            return features
+        return self.compressed_size or round(COMPRESSED_SHARE * features)
 
 
 def networks(config: GameConfig, vocabulary: Vocabulary) -> Networks:
@@ -161,17 +107,9 @@ def networks(config: GameConfig, vocabulary: Vocabulary) -> Networks:
     bounded = "tanh" if config.start == "paper" else None  # as the codes are
     built["discriminator"] = Discriminator(cnn, *heads, config.batch_norm, bounded, **options)
     if config.compresses:
-        size = config.compressed_size or round(COMPRESSED_SHARE * cnn.size)
+        size = config.matched_size(cnn.size)
         built["compressor"] = Compressor(cnn.size, size, config.compressor_hidden, **options)
     return built
-
-
-def autoencoder_stage(config: NoisyCodeConfig, reads: type[NoisyCodeConfig]) -> Stage:
-    noise: dict[str, Any] = {"latent_noise": config.code_noise, "prior_noise": config.prior_noise}
-    # It writes best at the end of its schedule, even where its validation loss has risen.
-    return config.teacher_forcing(
-        "autoencoder", partial(ae.autoencoder, config, **noise), reads, judge="last"
-    )
 
 
 def textgan(config: GameConfig, stage: str, networks: Networks) -> Any:
@@ -218,47 +156,6 @@ def textgan(config: GameConfig, stage: str, networks: Networks) -> Any:
     )
 
 
-def sampled_textgan(config: GameConfig, networks: Networks) -> Any:
-    """The objective of a pretrained generator's game."""
-    from textgan_tf.networks import TransformerFeatures
-    from textgan_tf.objectives import SampledTextGAN
-    from textgan_tf.objectives.matchers import matcher_named
-
-    generator = networks["generator"]
-    shape = generator.transformer.shape
-    layers, size = max(round(config.feature_depth * shape.layers), 1), shape.width
-    if config.compresses:
-        size = min(config.compressed_size or round(COMPRESSED_SHARE * size), size)
-    return SampledTextGAN(
-        generator,
-        TransformerFeatures.copied_from(generator, layers, size),
-        networks["prior"],
-        matcher_named(config.matching, size, 1, bandwidth=config.bandwidth, ridge=config.ridge),
-        networks["encoder"],
-        real_sentences=config.real_sentences,
-        window=config.window,
-        discount=config.discount,
-        start_temperature=config.start_temperature,
-        frequency_rounds=config.frequency_rounds,
-        likelihood_weight=config.likelihood_weight,
-        latent_noise=config.code_noise,
-        **config.objective_options,
-    )
-
-
-def pretrained_stages(config: GameConfig) -> list[Stage]:
-    from textgan_tf.objectives.matchers import MATCHERS
-
-    def look_at(objective: Any, corpus: Any) -> None:
-        objective.look_at(corpus.train)
-
-    checked("matching", config.matching, str, list(MATCHERS))
-    checked("start", config.start, str, ["fitted"])
-    limits = (config.game_steps, config.generator_rate, config.game_epochs, config.game_decay)
-    game = Stage("game", partial(sampled_textgan, config), *limits, "samples", prepare=look_at)
-    return [autoencoder_stage(config, CodeConfig), game]
-
-
 def stages(config: GameConfig) -> list[Stage]:
     from textgan_tf.objectives import SwapPretraining
     from textgan_tf.objectives.matchers import MATCHERS
@@ -269,7 +166,7 @@ def stages(config: GameConfig) -> list[Stage]:
         )
 
     if config.pretrained:
-        return pretrained_stages(config)
+        return textgan_pretrained.stages(config)
     checked("matching", config.matching, str, [*MATCHERS, "gan"])
     warm_up, compressor, game = (
         partial(textgan, config, stage) for stage in ("warmup", "compressor", "game")
@@ -333,16 +230,6 @@ PAPER_METHOD = overlay(
 # With the authors' ridge, a short game shrinks the sentences to a few words.
 PAPER_COVARIANCE_METHOD = overlay(PAPER_METHOD, quick={"ridge": 2.0}, standard={"ridge": 2.0})
 
-# The words are sampled, so the prior allows for all the noise that the generator was trained with.
-_SAMPLED = {"prior_noise": 0.55, "generator_rate": 2e-5, "likelihood_weight": 0.0, "window": 16}
-PRETRAINED = overlay(
-    overlay(FINE_TUNING_PRESETS, **at_every_preset(**_SAMPLED)),
-    tiny={"game_steps": 4, "real_sentences": 128, "window": 4},
-    quick={"game_steps": 100, "window": 24},
-    standard={"game_steps": 600, "real_sentences": 8192},
-    large={"game_steps": 5000, "real_sentences": 16384},
-)
-
 for name, summary, defaults in (
     ("textgan_mm", "TextGAN: mean matching", {"matching": "mean"}),
     ("textgan_cm", "TextGAN: covariance matching", {"matching": "covariance"}),
@@ -351,6 +238,6 @@ for name, summary, defaults in (
     ("gan", "TextGAN's networks under the standard GAN loss, as a control", {"matching": "gan"}),
 ):
     parts = (GameConfig, networks, stages, PRESETS, defaults)
-    pretrained = None if name == "gan" else PRETRAINED
+    pretrained = None if name == "gan" else textgan_pretrained.PRESETS
     paper_method = PAPER_COVARIANCE_METHOD if name == "textgan_cm" else PAPER_METHOD
     register(Recipe(name, summary, *parts, paper_method=paper_method, pretrained=pretrained))

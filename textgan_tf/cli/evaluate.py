@@ -30,7 +30,7 @@ def main(arguments: Sequence[str], program: str) -> None:
     doc = "also score in a pretrained model's features, which it downloads [smollm2]"
     add("--judge", nargs="?", const=True, metavar="MODEL", help=doc)
     add("-n", type=int, help="how many sentences DIR writes [10000, or one for each pair]")
-    doc = "for a DIR with labels: the rows a label that a classifier is given [about 100]"
+    doc = "for a DIR with labels: the rows a label that a classifier is given [about 50]"
     add("--per-label", type=int, metavar="N", help=doc)
     add("--split", choices=("test", "valid"), help="DIR's references; tune on valid [test]")
     add("--bleu", choices=("sentence", "corpus"), help="mean of sentences, or corpus [sentence]")

@@ -14,7 +14,7 @@ from textgan_tf.inference.model import TextModel
 from textgan_tf.inference.row_writer import RowWriter
 
 SEEDS, AGREEMENT_SAMPLES = 3, 3000
-ROWS_A_LABEL, FEWEST_ROWS, MOST_ROWS = 100, 1000, 10_000  # generated, unless the user says
+ROWS_A_LABEL, FEWEST_ROWS, MOST_ROWS = 50, 1000, 10_000  # generated, unless the user says
 MOST_REAL_ROWS = 50_000
 WORST = 5
 VAGUE = 0.02  # a change in accuracy that ought to be possible to see

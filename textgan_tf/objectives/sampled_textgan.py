@@ -12,6 +12,7 @@ from textgan_tf.data.batches import Batch, BatchSampler, Dataset
 from textgan_tf.losses.policy import advantages, discounted, policy_loss
 from textgan_tf.networks import PretrainedDecoder, Prior
 from textgan_tf.networks.pretrained.features import TransformerFeatures
+from textgan_tf.networks.sentences import flatten_time, lengths_of
 from textgan_tf.objectives.autoencoder import reconstruction_loss
 from textgan_tf.objectives.base import Logs, Objective
 from textgan_tf.objectives.frequencies import match_word_frequencies
@@ -35,6 +36,8 @@ class SampledTextGAN(Objective):
         real_sentences: How many real sentences' features it matches.
         window: How many of G's batches the witness remembers.
         discount: A word also earns this share of the next word's return.
+        kl_weight: Of G's divergence from itself as `begin` left it. Nothing else holds it steady
+            in the ways that the features do not see.
         start_temperature: `begin` cools G to this, and the game wins back the variety that is lost.
         frequency_rounds: Of `match_word_frequencies`, which `begin` runs next.
         likelihood_weight, latent_noise: The weight of the `encoder`'s term, and its noise.
@@ -52,7 +55,8 @@ class SampledTextGAN(Objective):
         encoder: Any = None,
         real_sentences: int = 4096,
         window: int = 16,
-        discount: float = 0.6,
+        discount: float = 0.7,
+        kl_weight: float = 0.0,
         start_temperature: float = 1.0,
         frequency_rounds: int = 0,
         likelihood_weight: float = 0.0,
@@ -65,7 +69,8 @@ class SampledTextGAN(Objective):
         self.generator, self.features, self.matcher = generator, features, matching
         self.encoder, self.discount, self.start_temperature = encoder, discount, start_temperature
         self.likelihood_weight, self.latent_noise = likelihood_weight, latent_noise
-        self.frequency_rounds = frequency_rounds
+        self.frequency_rounds, self.kl_weight = frequency_rounds, kl_weight
+        self.reference = generator.frozen_copy("reference") if kl_weight else None
         self.real, self.fake = (
             self.add_weight((rows, features.size), "zeros", trainable=False, name=side)
             for side, rows in (("real", real_sentences), ("fake", window * self.batch_size))
@@ -76,13 +81,19 @@ class SampledTextGAN(Objective):
         z, tokens = sample(self.networks, data, noise, "game")  # (batch, time)
         rewards, logs = self.word_rewards(tokens)
         is_text = ops.cast(ops.not_equal(tokens, PAD), "float32")
+        # The features are means. Rewards that were below 0 on average would pay G to end early.
+        rewards -= is_text * ops.sum(rewards) / ops.sum(is_text)
         gains = advantages(discounted(rewards, self.discount), is_text)
         gains *= ops.rsqrt(ops.sum(ops.square(gains)) / ops.sum(is_text) + 1e-30)
         logs["length"] = ops.mean(ops.sum(is_text, axis=1))
 
         def loss() -> tuple[Tensor, Logs]:
             generator, terms = self.generator.prepared(), {}
-            value = policy_loss(generator.negative_log_likelihood(z, tokens), gains)
+            outputs = generator.teacher_force(z, generator.embed(tokens), lengths_of(tokens))
+            value = policy_loss(generator.token_losses(outputs, tokens), gains)
+            if self.reference is not None:
+                terms["kl"] = self.divergence(generator, outputs, z, tokens)
+                value += self.kl_weight * terms["kl"]
             if self.likelihood_weight and self.encoder is not None:
                 given = (self.encoder, generator, data, noise, self.latent_noise)
                 terms["nll"] = reconstruction_loss(*given)
@@ -104,18 +115,39 @@ class SampledTextGAN(Objective):
         self.fake.assign(ops.concatenate([fake, features])[-fake.shape[0] :])
         return ops.matmul(states, slopes[:, :, None])[:, :, 0], {"matching": distance}
 
+    def divergence(self, generator: Any, outputs: Tensor, z: Tensor, tokens: Tensor) -> Tensor:
+        """KL(reference ‖ G) over the whole vocabulary, summed along a sentence."""
+        reference, is_text = self.reference.prepared(), ops.not_equal(flatten_time(tokens), PAD)
+        theirs = reference.teacher_force(z, reference.embed(tokens), lengths_of(tokens))
+        rows = backend.rows(is_text)
+        before, now = (  # (rows, vocabulary)
+            ops.log_softmax(ops.cast(decoder.logits(rows.take(flatten_time(each))), "float32"))
+            for decoder, each in ((reference, ops.stop_gradient(theirs)), (generator, outputs))
+        )
+        each_word = ops.sum(ops.exp(before) * (before - now), axis=1)
+        total = ops.sum(ops.where(rows.take(is_text), each_word, 0.0))
+        return total / ops.cast(ops.shape(tokens)[0], "float32")
+
     def look_at(self, data: Dataset) -> None:
-        """Whiten the features by the real sentences, and keep theirs."""
-        self.data = data
-        rows = BatchSampler(data, self.real.shape[0], self.seed, "real features").rows(0)
-        distinct, places = np.unique(rows, return_inverse=True)
-        pooled = self._read(self.features.pool, data.batch(distinct)["tokens"])
-        self.real.assign(self.features.fit_to(pooled[places]))
+        """Whiten the features by some real sentences, and keep those of the others.
+
+        Sentences vary less under a whitening that was fitted to them, and G would copy that.
+        """
+        self.data, count = data, self.real.shape[0]
+        sampler = BatchSampler(data, min(count + count // 3, len(data)), self.seed, "real features")
+        pooled = self._read(self.features.pool, sampler(0)["tokens"])
+        held_apart = len(pooled) // 4
+        moved = self.features.fit_to(pooled[: max(held_apart, 2)])
+        matched = np.resize(pooled[held_apart:] - moved, (count, pooled.shape[1]))
+        self.real.assign(self.features.activate(ops.convert_to_tensor(matched)))
 
     def begin(self) -> None:
         self.generator.sharpen(self.start_temperature)
         given = (self.generator, self.networks["prior"], self.data, self.frequency_rounds, True)
         match_word_frequencies(*given, self.batch_size, self.seed)
+        if self.reference is not None:
+            for copy, weight in zip(self.reference.weights, self.generator.weights, strict=True):
+                copy.assign(weight)
         self.fake.assign(self._read(self.features, self.generate(self.fake.shape[0], self.seed)))
 
     def _read(self, function: Any, tokens: np.ndarray) -> np.ndarray:

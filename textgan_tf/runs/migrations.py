@@ -42,7 +42,7 @@ def record(described: dict[str, Any], number: int) -> dict[str, Any]:
     elif number < 4 and (config.get("label_column") or config.get("file_labels")):
         config |= {"fewest_per_label": 0, "label_words": False, "label_model": "none"}
     if number < 4 and "game_steps" in config:
-        config["frequency_rounds"] = 0
+        config |= {"frequency_rounds": 0, "kl_weight": 0.0}
     base = {"base": record(described["base"], number)} if "base" in described else {}
     return described | {"config": config} | base
 

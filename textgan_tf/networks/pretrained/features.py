@@ -108,12 +108,12 @@ class TransformerFeatures(FeatureExtractor):
         return ops.matmul(pooled, self.whitening)
 
     def fit_to(self, pooled: np.ndarray) -> np.ndarray:
-        """Whiten these results of `pool`, and return their features."""
+        """Whiten these results of `pool`. Returns their mean, which `pool` now takes off."""
         self.centre.assign_add(mean := pooled.mean(axis=0))
         variances, axes = _principal_axes(np.cov(pooled.T, bias=True))
         scales = np.sqrt(variances + WHITENING_RIDGE * variances.mean() + 1e-8)
-        self.whitening.assign(whitening := (axes / scales)[:, : self.size].astype("f4"))
-        return (pooled - mean) @ whitening
+        self.whitening.assign((axes / scales)[:, : self.size].astype("f4"))
+        return mean
 
 
 def _unit(rows: np.ndarray) -> np.ndarray:
