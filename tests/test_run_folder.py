@@ -96,3 +96,11 @@ def test_a_pickle_is_never_run(run_copy, tmp_path):
         with pytest.raises(UserError, match="damaged"):
             textgan_tf.load(run_copy)
     assert not payload.path.exists()
+
+
+@pytest.mark.parametrize(("keep", "is_last"), [("auto", True), ("best", False)])
+def test_on_little_text_teacher_forcing_keeps_its_last_step(keep, is_last, tmp_path, eager):
+    data, unlike = ["a b."] * 9, ["b b b a a a"]  # so that the validation loss only rises
+    settings = {"preset": "tiny", "steps": 4, "learning_rate": 0.1, "decay": False, "keep": keep}
+    model = textgan_tf.train("lm", data, valid=unlike, out=tmp_path, **settings)
+    assert (model.stages["mle"]["kept"] == 4) == is_last

@@ -20,7 +20,7 @@ from textgan_tf.inference.labelled_rows import LabelledRows
 from textgan_tf.inference.rewriting import Rewriting
 from textgan_tf.objectives.classification import accuracy_on
 from textgan_tf.objectives.teacher_forcing import perplexity
-from textgan_tf.runs.folder import Arrays
+from textgan_tf.runs.folder import CLASSIFIER, Arrays
 from textgan_tf.runs.record import Record
 from textgan_tf.runs.weights import named_variables, restore
 
@@ -101,7 +101,7 @@ class TextModel(Rewriting, LabelledRows):
             return terms["nll"] + terms.get("kl", 0)
         each = labels.layout.combinations
         summed = np.tile(np.arange(len(each)), (len(data), 1))  # (sentences, combinations)
-        if len(each) > LABELS_SUMMED:
+        if len(each) > LABELS_SUMMED and self.folder.has(CLASSIFIER):
             scores = self.label_classifier.scores(text.lines()) @ labels.layout.one_hot(each).T
             summed = np.argsort(-scores, axis=1)[:, :LABELS_SUMMED]
         given = [objective.held_out_terms(replace(data, labels=each[k]))["nll"] for k in summed.T]

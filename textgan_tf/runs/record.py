@@ -31,7 +31,7 @@ class Record:
         if len(self.columns) == 1 + len(attributes) and self.vocabulary.inputs is None:
             return self.columns
         text = next((name for name, place in self.columns.items() if not place), "text")
-        names = ["text" if self.vocabulary.inputs else text, *attributes]
+        names = ["text" if self.vocabulary.inputs or text in attributes else text, *attributes]
         return {name: place for place, name in enumerate(names)}
 
     @property
