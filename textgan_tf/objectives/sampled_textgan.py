@@ -117,6 +117,7 @@ class SampledTextGAN(Objective):
 
     def divergence(self, generator: Any, outputs: Tensor, z: Tensor, tokens: Tensor) -> Tensor:
         """KL(reference ‖ G) over the whole vocabulary, summed along a sentence."""
+        assert self.reference is not None
         reference, is_text = self.reference.prepared(), ops.not_equal(flatten_time(tokens), PAD)
         theirs = reference.teacher_force(z, reference.embed(tokens), lengths_of(tokens))
         rows = backend.rows(is_text)
