@@ -148,7 +148,7 @@ class SampledTextGAN(Objective):
         match_word_frequencies(*given, self.batch_size, self.seed)
         if self.reference is not None:
             for copy, weight in zip(self.reference.weights, self.generator.weights, strict=True):
-                copy.assign(weight)
+                copy.assign(weight.numpy())  # JAX cannot train with a buffer that is shared
         self.fake.assign(self._read(self.features, self.generate(self.fake.shape[0], self.seed)))
 
     def _read(self, function: Any, tokens: np.ndarray) -> np.ndarray:
