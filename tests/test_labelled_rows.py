@@ -6,7 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.special import logsumexp
 from scipy.stats import ttest_rel
@@ -111,11 +111,13 @@ def test_the_command_writes_the_apis_rows_and_replaces_nothing_silently(model, t
     assert len(list(tmp_path.iterdir())) == 4
 
 
+@example("=1", ".csv")
 @given(st.text(st.sampled_from('=+-@ ,"\t1.a('), min_size=1), st.sampled_from([".csv", ".tsv"]))
 def test_a_cell_comes_back_and_is_no_formula(cell, suffix):
     text = as_file(["text", "b"], [{"text": cell, "b": ""}], suffix)
     found = list(csv.reader(text.splitlines(), delimiter=",\t"[suffix == ".tsv"]))[1][0]
     assert found in (cell, f"'{cell}")
+    assert found.strip()[:1] not in set("=@")
     assert found.strip()[:1] not in set("=+-@") or set(found.strip()[1:]) <= set("1.")
 
 
@@ -152,6 +154,9 @@ def test_evaluate_says_whether_the_rows_helped(model, table, tmp_path):
     assert scores["worst_labels"].count("%") == 5
     unlabelled = textgan_tf.evaluate(model, references=list(lines), n=50)
     assert "--references" in unlabelled["verdict"] and "classifier_real" not in unlabelled
+    (tmp_path / "plain.txt").write_text("\n".join(lines))
+    with pytest.raises(UserError, match="is plain text"):
+        textgan_tf.evaluate(model, references=tmp_path / "plain.txt", column="Query", n=50)
 
 
 @pytest.mark.parametrize("flipped", [0, 2, 6, 30])

@@ -106,7 +106,7 @@ class Texts:
             return read_pairs(as_sources(inputs, "input"), sources, reader, column)
         if given is not None and self.models and (labels := self.models[0].vocabulary.labels):
             with contextlib.suppress(UserError):  # references need not have labels
-                return read_examples(sources, SourceReader(reader.settings), list(labels.values))
+                return read_examples(sources, reader, list(labels.values))
         if given is not None:
             return Examples.of(read_text(given, reader, "references"), reader.settings)
         if not self.models:

@@ -11,7 +11,7 @@ from textgan_tf.errors import UserError
 from textgan_tf.storage import write_text
 
 SUFFIXES = (".txt", ".csv", ".tsv", ".jsonl")
-_FORMULA = re.compile(r"\s*[=+@-](?![\d.]+$)")  # -1 is only a number
+_FORMULA = re.compile(r"\s*([=@]|[+-](?![\d.]+$))")  # -1 is only a number
 
 
 def spreadsheet(rows: Iterable[Iterable[str | float]], separator: str = ",") -> str:
