@@ -4,7 +4,7 @@ import contextlib
 import io
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TextIO
 
 
@@ -32,6 +32,11 @@ def say(message: str) -> None:
         _live[-1].console.out(message, highlight=False)  # above the bar
     else:
         _Stderr().write(message + "\n")
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    """The first `most`, and how many more there are."""
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
 _live: list[Any] = []

@@ -9,6 +9,7 @@ import numpy as np
 
 from textgan_tf.config import Config
 from textgan_tf.config.base import CHARACTERS_PER_WORD
+from textgan_tf.console import listed
 from textgan_tf.data import UNKNOWN
 from textgan_tf.data.batches import Dataset
 from textgan_tf.data.examples import Examples
@@ -92,14 +93,10 @@ def load_corpus(
         f"{summary}; {len(splits['valid']):,} to validate, {len(splits['test']):,} to test",
         f"{len(vocabulary.tokenizer.words):,} {kind} tokens cover"
         f" {np.mean(train.rows.ids != UNKNOWN):.1%} of the training text",
-        *(f"labels of {name}: {_listed(v)}" for name, v in vocabulary.labels.values.items()),
+        *(f"labels of {name}: {listed(v, 12)}" for name, v in vocabulary.labels.values.items()),
     ]
-    columns = reader.column_names
-    return Corpus(vocabulary, train, Dataset.of(valid, vocabulary), splits, report, columns)
-
-
-def _listed(values: list[str], most: int = 12) -> str:
-    return ", ".join(values[:most]) + f" and {len(values) - most:,} more" * (len(values) > most)
+    held_out = Dataset.of(valid, vocabulary)
+    return Corpus(vocabulary, train, held_out, splits, report, reader.column_names)
 
 
 def _with_new_vocabulary(examples: Examples, config: Config, old: Vocabulary | None) -> Dataset:

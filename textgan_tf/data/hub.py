@@ -54,9 +54,8 @@ def fetch(name: str, flag: str, families: Collection[str], revision: str = "main
         families: The values of `model_type` that will do.
         revision: Of a model on Hugging Face.
     """
-    repository = SHORT_NAMES.get(name, name.removeprefix("hf://"))
-    is_local = repository == name and Path(name).expanduser().is_dir()
-    if not is_local and not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repository):
+    repository, is_local = _repository(name), _is_folder(name)
+    if not is_local and not is_on_the_hub(name):
         raise UserError(
             f"{flag} {name} is not a folder, hf://OWNER/NAME or one of {', '.join(SHORT_NAMES)}"
             + suggest(name, list(SHORT_NAMES))
@@ -86,6 +85,19 @@ def fetch(name: str, flag: str, families: Collection[str], revision: str = "main
 def fetch_generator(name: str, revision: str = "main") -> Pretrained:
     """The model that `--generator` names."""
     return fetch(name, "--generator", ("gpt2", "llama"), revision)
+
+
+def is_on_the_hub(name: str) -> bool:
+    """Whether `fetch` would look for this model on Hugging Face."""
+    return not _is_folder(name) and bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", _repository(name)))
+
+
+def _repository(name: str) -> str:
+    return SHORT_NAMES.get(name, name.removeprefix("hf://"))
+
+
+def _is_folder(name: str) -> bool:
+    return _repository(name) == name and Path(name).expanduser().is_dir()
 
 
 def _download(repository: str, revision: str, files: list[str]) -> Path:

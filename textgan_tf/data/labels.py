@@ -65,6 +65,10 @@ class LabelLayout:
         parts = [rows[:, [place]] == np.arange(size) for place, size in enumerate(self.sizes)]
         return np.concatenate([np.zeros((len(rows), 0)), *parts], 1).astype(np.float32)
 
+    def likeliest(self, scores: np.ndarray) -> np.ndarray:
+        """(rows, width) scores as (rows, attributes): the number of each attribute's best value."""
+        return np.stack([scores[:, place].argmax(axis=1) for place in self.places], axis=1)
+
     def fill_in(self, labels: Any, guesses: Any) -> Any:
         """One-hot `labels`, with `guesses` for the attributes that they lack; arrays or tensors."""
         owners = np.repeat(np.arange(len(self.sizes)), self.sizes)

@@ -4,7 +4,7 @@ from keras import ops
 
 from textgan_tf.backend import Tensor
 from textgan_tf.networks.decoders.tied import WORDS_PER_BLOCK
-from textgan_tf.networks.sentences import MASK_VALUE, flatten_time, take_rows
+from textgan_tf.networks.sentences import MASK_VALUE, flatten_time, take_times
 
 
 def _in_blocks(scores: Tensor, fill: float) -> Tensor:
@@ -13,17 +13,12 @@ def _in_blocks(scores: Tensor, fill: float) -> Tensor:
     return ops.reshape(scores, (-1, scores.shape[1] // WORDS_PER_BLOCK, WORDS_PER_BLOCK))
 
 
-def _blocks_at(blocks: Tensor, chosen: Tensor) -> Tensor:
-    first = ops.arange(ops.shape(chosen)[0], dtype="int32")[:, None] * blocks.shape[1]
-    return take_rows(flatten_time(blocks), first + chosen)
-
-
 def top_words(logits: Tensor, count: int) -> Tensor:
     """The ids of the `count` best words. They lie in the `count` blocks with the best maxima."""
     blocks = _in_blocks(ops.cast(logits, "float32"), 4 * MASK_VALUE)
     searched = min(count, blocks.shape[1])
     best_blocks = ops.top_k(ops.max(blocks, axis=2), searched)[1]
-    near = ops.reshape(_blocks_at(blocks, best_blocks), (-1, searched * WORDS_PER_BLOCK))
+    near = ops.reshape(take_times(blocks, best_blocks), (-1, searched * WORDS_PER_BLOCK))
     best = ops.top_k(near, count)[1]
     block = ops.take_along_axis(best_blocks, best // WORDS_PER_BLOCK, axis=1)
     return block * WORDS_PER_BLOCK + best % WORDS_PER_BLOCK
@@ -49,7 +44,7 @@ def sample_word(logits: Tensor, uniform: Tensor) -> Tensor:
     # A matmul adds in float32, without a float32 copy of the whole vocabulary.
     sums = ops.matmul(flatten_time(blocks), ops.ones((WORDS_PER_BLOCK, 1), blocks.dtype))
     block, uniform = draw(ops.cast(ops.reshape(sums, (-1, blocks.shape[1])), "float32"), uniform)
-    words = ops.cast(_blocks_at(blocks, block[:, None])[:, 0], "float32")
+    words = ops.cast(take_times(blocks, block[:, None])[:, 0], "float32")
     return block * WORDS_PER_BLOCK + draw(words, uniform)[0]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from textgan_tf.console import say
 from textgan_tf.data.examples import Examples
 from textgan_tf.data.labels import Labels
+from textgan_tf.data.text import Text
 from textgan_tf.evaluation.protocol import NOISE, Protocol, Row
 from textgan_tf.inference.label_classifier import LabelClassifier
 from textgan_tf.inference.model import TextModel
@@ -61,7 +62,7 @@ def usefulness(
     say(f"did it help? {SEEDS} times {per_label:,} rows a label")
     # The run's own filter may have seen the held-out rows.
     rows, embedder = labels.layout.combinations[theirs], model.label_classifier.embedder
-    classifier = LabelClassifier.fit(labels, real, rows, embedder)
+    classifier = LabelClassifier.fit(labels, Text.from_lines(real), rows, embedder)
     before, alone, both = _is_right((real, theirs), test, model), [], []
     for number in range(seed, seed + SEEDS):
         found, _ = RowWriter(model, classifier, number, **decoding).fill(per_label * in_use)

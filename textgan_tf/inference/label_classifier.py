@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from textgan_tf.data.labels import Labels
+from textgan_tf.data.text import Text
 from textgan_tf.networks.pretrained.embedder import SentenceEmbedder
 from textgan_tf.runs.folder import Arrays
 
@@ -36,7 +37,7 @@ class LabelClassifier:
     def fit(
         cls,
         labels: Labels,
-        sentences: Sequence[str],
+        text: Text,
         rows: np.ndarray,
         embedder: SentenceEmbedder | None = None,
     ) -> Self:
@@ -45,7 +46,7 @@ class LabelClassifier:
 
         # A label's own words are one more example of it, so every label has one.
         chosen, (words, their_rows) = _some_of_each(rows), labels.as_examples()
-        sentences = [*(sentences[row] for row in chosen), *words]
+        sentences = [*text.take(chosen).lines(), *words]
         rows, counts = np.concatenate([rows[chosen], their_rows]), _hashed(sentences)
         idf = 1 + np.log((1 + len(sentences)) / (1 + counts.getnnz(axis=0)))
         features, columns = _features(sentences, counts, idf, embedder), []
@@ -68,9 +69,8 @@ class LabelClassifier:
 
     def agrees(self, sentences: Sequence[str], combinations: np.ndarray) -> np.ndarray:
         """Whether it names every label of each sentence's combination."""
-        layout, scores = self.labels.layout, self.scores(sentences)
-        named = np.stack([scores[:, place].argmax(axis=1) for place in layout.places], axis=1)
-        return layout.combination(named) == combinations
+        layout = self.labels.layout
+        return layout.combination(layout.likeliest(self.scores(sentences))) == combinations
 
     def to_arrays(self) -> Arrays:
         own = {"idf": self.idf, "weights": self.weights}
@@ -90,8 +90,8 @@ def _some_of_each(rows: np.ndarray) -> np.ndarray:
     """Labelled rows in a random order: about `MOST_ROWS`, shared out between the combinations."""
     order = np.random.default_rng(0).permutation(np.flatnonzero((rows >= 0).any(axis=1)))
     kinds, groups = np.unique(rows[order], axis=0, return_inverse=True)
-    most = max(MOST_ROWS // max(len(kinds), 1), FEWEST_A_LABEL)
-    return np.concatenate([order[:0], *(order[groups == k][:most] for k in range(len(kinds)))])
+    most = max(MOST_ROWS // len(kinds), FEWEST_A_LABEL)
+    return np.concatenate([order[groups == k][:most] for k in range(len(kinds))])
 
 
 def _hashed(sentences: Sequence[str]) -> Any:

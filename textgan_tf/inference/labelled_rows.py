@@ -4,7 +4,7 @@ import functools
 from typing import Any
 
 from textgan_tf.config.options import checked
-from textgan_tf.console import progress_bar, say
+from textgan_tf.console import listed, progress_bar, say
 from textgan_tf.data.labels import Wanted
 from textgan_tf.errors import UserError
 from textgan_tf.inference.arguments import as_count
@@ -50,10 +50,9 @@ class LabelledRows(Generation):
         kept = sum(map(len, found))
         say(f"kept {kept:,} of the {tried:,} rows written ({kept / tried:.0%})")
         if dry := [k for k, sentences in enumerate(found) if len(sentences) < wanted[k]]:
-            named = [f"{labels.name(k)} ({len(found[k])})" for k in dry[:MOST_NAMED]]
-            more = f" and {len(dry) - MOST_NAMED:,} more" * (len(dry) > MOST_NAMED)
+            named = listed([f"{labels.name(k)} ({len(found[k])})" for k in dry], MOST_NAMED)
             say(
-                f"ran dry before {n:,} rows: {', '.join(named)}{more}. Try a higher --temperature,"
+                f"ran dry before {n:,} rows: {named}. Try a higher --temperature,"
                 " or more real rows for those"
             )
         columns = self.record.column_names

@@ -61,7 +61,7 @@ def take_times(tensor: Tensor, times: Tensor) -> Tensor:
     """(batch, count, ...): each row of (batch, time, ...) at its own (batch, count) `times`."""
     time = ops.shape(tensor)[1]
     first = ops.arange(ops.shape(times)[0], dtype="int32")[:, None] * time
-    return take_rows(flatten_time(tensor), first + ops.minimum(times, time - 1))
+    return take_rows(flatten_time(tensor), first + times)
 
 
 def lengths_of(tokens: Tensor) -> Tensor:

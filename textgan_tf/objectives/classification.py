@@ -88,6 +88,5 @@ def accuracy_on(data: Dataset, classify: Callable[[np.ndarray], np.ndarray]) -> 
     if not len(data):
         return {}
     probabilities = np.concatenate([classify(batch["tokens"]) for batch in data.chunks(512)])
-    named = [probabilities[:, at].argmax(axis=1) for at in data.vocabulary.labels.layout.places]
-    is_right = np.stack(named, axis=1) == data.labels
+    is_right = data.vocabulary.labels.layout.likeliest(probabilities) == data.labels
     return {"accuracy": float(is_right[data.labels >= 0].mean())}

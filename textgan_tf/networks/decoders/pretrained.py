@@ -164,8 +164,9 @@ class PretrainedDecoder(TiedDecoder):
             return self.transformer.read(given, lengths, self._shifts(z), self.kernels())
         # Close the gap between each row's prompt and its sentence.
         times, count = ops.arange(given.shape[1], dtype="int32"), count[:, None]
-        given = take_times(given, ops.where(times < count, times, times - count + lead.shape[1]))
-        lengths += count[:, 0] - 1
+        of_sentence = ops.minimum(times - count + lead.shape[1], given.shape[1] - 1)
+        given = take_times(given, ops.where(times < count, times, of_sentence))
+        lengths = lengths + count[:, 0] - 1
         outputs, cache = self.transformer.read(given, lengths, self._shifts(z), self.kernels())
         return take_times(outputs, times[: vectors.shape[1]] + count - 1), cache
 
